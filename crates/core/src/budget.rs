@@ -1,0 +1,79 @@
+//! Fitting a result into [`Call::max_result_bytes`](crate::Call::max_result_bytes).
+
+use std::borrow::Cow;
+use std::io;
+
+use serde::Serialize;
+
+/// The bytes that `value` takes as compact JSON.
+pub fn json_size(value: &(impl Serialize + ?Sized)) -> usize {
+    struct Count(usize);
+    impl io::Write for Count {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(bytes.len())
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut count = Count(0);
+    serde_json::to_writer(&mut count, value).map_or(usize::MAX, |()| count.0)
+}
+
+/// How many of the first `items` fit into `bytes`, as the inside of a JSON list.
+pub fn fitting<T: Serialize>(items: &[T], bytes: usize) -> usize {
+    let mut used = 0usize;
+    let fits = |item: &&T| {
+        used = used.saturating_add(json_size(item)).saturating_add(1);
+        used <= bytes
+    };
+    items.iter().take_while(fits).count()
+}
+
+/// `text` in at most `bytes`, ending in `…` if it was cut.
+pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes {
+        return text.into();
+    }
+    let end = text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()));
+    format!("{}…", &text[..end]).into()
+}
+
+/// Like [`clip`], but counts the bytes that the text takes as a JSON string, escapes and all.
+pub fn clip_json(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes && json_size(text) <= bytes {
+        return text.into();
+    }
+    let mut used = json_size("…");
+    let over = text.char_indices().find(|(_, character)| {
+        used += json_size(character) - json_size("");
+        used > bytes
+    });
+    format!("{}…", &text[..over.map_or(text.len(), |(at, _)| at)]).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clipped_text_fits_and_is_a_prefix() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let text: String = (0..random.usize(..40))
+                .map(|_| {
+                    random
+                        .choice(['a', '"', '\n', '\u{1}', '東', '🙂'])
+                        .unwrap()
+                })
+                .collect();
+            let bytes = random.usize(5..80);
+            let (plain, escaped) = (clip(&text, bytes), clip_json(&text, bytes));
+            assert!(plain.len() <= bytes && json_size(&escaped) <= bytes);
+            assert!(text.starts_with(plain.trim_end_matches('…')));
+            assert!(text.starts_with(escaped.trim_end_matches('…')));
+            assert_eq!(escaped == text, json_size(&text) <= bytes);
+        }
+    }
+}

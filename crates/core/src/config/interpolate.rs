@@ -1,0 +1,97 @@
+//! `${VAR}`, `${VAR:-default}` and `${file:PATH}` in string values. `$${` is a literal `${`.
+
+use std::path::Path;
+
+type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// What is filled in is never read again, so a password may hold any character.
+pub(super) fn fill(text: &str, folder: &Path, variable: Lookup) -> Result<String, String> {
+    let mut filled = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once("${") {
+        filled.push_str(before);
+        if before.ends_with('$') {
+            filled.push('{');
+            rest = after;
+            continue;
+        }
+        let (reference, after) = after
+            .split_once('}')
+            .ok_or("has a `${` with no `}`. Write `$${` for a literal one.")?;
+        filled.push_str(&resolve(reference, folder, variable)?);
+        rest = after;
+    }
+    Ok(filled + rest)
+}
+
+fn resolve(reference: &str, folder: &Path, variable: Lookup) -> Result<String, String> {
+    if let Some(path) = reference.strip_prefix("file:") {
+        let path = folder.join(path.trim());
+        return match std::fs::read_to_string(&path) {
+            Ok(text) => Ok(text.trim_matches(['\u{feff}', '\r', '\n']).to_owned()),
+            Err(error) => Err(format!("needs the file {}: {error}.", path.display())),
+        };
+    }
+    let (name, default) = match reference.split_once(":-") {
+        Some((name, default)) => (name.trim(), Some(default)),
+        None => (reference.trim(), None),
+    };
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if !is_name || reference.contains("${") {
+        return Err(
+            "has a `${…}` that is none of ${VAR}, ${VAR:-default} and ${file:PATH}. \
+                    Write `$${` for a literal one."
+                .into(),
+        );
+    }
+    let value = variable(name).filter(|value| !value.is_empty());
+    value.or(default.map(String::from)).ok_or_else(|| {
+        format!(
+            "needs the variable {name}, which is unset or empty. \
+             Set it, or give a default: ${{{name}:-default}}."
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn filled(text: &str) -> Result<String, String> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("token"), "\u{feff}s3cret\r\n").unwrap();
+        fill(text, folder.path(), &|name| match name {
+            "ODD" => Some("a\"${B}".into()),
+            "EMPTY" => Some(String::new()),
+            _ => None,
+        })
+    }
+
+    #[test]
+    fn fills_variables_defaults_and_files() {
+        for (text, expected) in [
+            ("x${ODD}y${ODD}", "xa\"${B}ya\"${B}"),
+            ("${UNSET:-a:-b} ${EMPTY:-c} ${UNSET:-}", "a:-b c "),
+            ("${file:token}", "s3cret"),
+            ("$${ODD} $1 $$", "${ODD} $1 $$"),
+        ] {
+            assert_eq!(filled(text).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn a_fault_names_its_cause_and_repeats_no_value() {
+        for (text, cause) in [
+            ("${UNSET}", "variable UNSET"),
+            ("${EMPTY}", "variable EMPTY"),
+            ("hunter${2", "no `}`"),
+            ("${hunter 2!}", "none of"),
+            ("${UNSET:-${ODD}}", "none of"),
+            ("${file:absent}", "absent"),
+        ] {
+            let problem = filled(text).unwrap_err();
+            assert!(problem.contains(cause), "{problem}");
+            assert!(!problem.contains("hunter"), "{problem}");
+        }
+    }
+}

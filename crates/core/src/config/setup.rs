@@ -1,0 +1,135 @@
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{ConfigError, Source};
+use crate::Object;
+use crate::validate::{self, Names};
+
+/// The keys that every connector takes.
+#[derive(Deserialize, JsonSchema)]
+struct Common {
+    /// Which connector this is, such as `type = "database"`.
+    r#type: String,
+    /// A disabled connector is not read at all.
+    #[serde(default = "yes")]
+    enabled: bool,
+    /// How long a call may take.
+    #[serde(default = "default_timeout_secs")]
+    #[schemars(range(min = 1, max = 86_400))]
+    timeout_secs: u64,
+    /// Goes before the name of each tool and prompt, so that two connectors of one type can coexist.
+    prefix: Option<String>,
+}
+
+const COMMON_KEYS: [&str; 4] = ["type", "enabled", "timeout_secs", "prefix"];
+
+fn yes() -> bool {
+    true
+}
+
+fn default_timeout_secs() -> u64 {
+    30
+}
+
+/// A connector's own keys beside the common ones, so that a misspelling of either finds its mend.
+#[derive(JsonSchema)]
+struct Section<T> {
+    #[serde(flatten)]
+    _common: Common,
+    #[serde(flatten)]
+    _own: T,
+}
+
+/// What a connector is built from: its section of the configuration.
+pub struct Setup {
+    source: Source,
+    name: String,
+    common: Common,
+    section: Value,
+}
+
+impl Setup {
+    /// `None` for a disabled connector, whose variables need not be set.
+    pub(crate) fn new(
+        source: &Source,
+        name: &str,
+        section: Object,
+    ) -> Result<Option<Self>, ConfigError> {
+        let key = format!("connectors.{name}");
+        let mut common = section.clone();
+        common.retain(|key, _| COMMON_KEYS.contains(&key.as_str()));
+        let mut common = Value::Object(common);
+        source.interpolate(&key, &mut common)?;
+        let common: Common = source.read(&key, common)?;
+        if !common.enabled {
+            return Ok(None);
+        }
+        let mut section = Value::Object(section);
+        source.interpolate(&key, &mut section)?;
+        Ok(Some(Self {
+            source: source.clone(),
+            name: name.to_owned(),
+            common,
+            section,
+        }))
+    }
+
+    /// The connector's own keys. Any key that is not a field of `T` is an error.
+    pub fn settings<T: DeserializeOwned + JsonSchema>(&self) -> Result<T, ConfigError> {
+        let key = format!("connectors.{}", self.name);
+        let section = self.section.clone();
+        self.source.read_as::<Section<T>, T>(&key, section)
+    }
+
+    /// Holds the value of `key` to a schema that the configuration itself defines, by the rules
+    /// for a tool's arguments.
+    pub fn conform(
+        &self,
+        key: &str,
+        value: &mut Value,
+        schema: &Object,
+    ) -> Result<(), ConfigError> {
+        validate::conform(value, schema, Names::Exact)
+            .map_err(|fault| self.error(key, fault.problem))
+    }
+
+    /// An error about one of this connector's keys. `problem` continues a sentence that begins
+    /// with the key, and ends with the mend.
+    pub fn error(&self, key: &str, problem: impl fmt::Display) -> ConfigError {
+        let key = format!("connectors.{}.{key}", self.name);
+        self.source.key_error(&key, problem)
+    }
+
+    /// The name that the operator gave this connector.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How long a call may take. The pipeline enforces it; a backend may be told as well.
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(self.common.timeout_secs)
+    }
+
+    /// The name under which clients see one of this connector's tools.
+    pub fn tool_name(&self, name: &str) -> String {
+        match &self.common.prefix {
+            Some(prefix) => format!("{prefix}_{name}"),
+            None => name.to_owned(),
+        }
+    }
+
+    /// A path from the configuration. A relative one starts at the file's folder.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.source.folder.join(path)
+    }
+
+    pub(crate) fn kind(&self) -> &str {
+        self.common.r#type.trim()
+    }
+}

@@ -1,0 +1,93 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::config::{ConfigError, Setup};
+use crate::{Call, Prompt, Tool, ToolError};
+
+type Build = fn(&mut Setup) -> Result<Arc<dyn Connector>, ConfigError>;
+
+/// A `type` that `connectors.toml` can name. A connector crate exports one.
+#[derive(Clone, Copy)]
+pub struct Kind {
+    pub(crate) name: &'static str,
+    pub(crate) build: Build,
+}
+
+impl Kind {
+    /// `build` reads the settings and reaches no backend: one that is down must not stop the rest.
+    pub const fn new(name: &'static str, build: Build) -> Self {
+        Self { name, build }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+}
+
+/// One configured way into one of the company's systems.
+#[async_trait]
+pub trait Connector: Send + Sync + 'static {
+    fn tools(self: Arc<Self>) -> Vec<Tool>;
+
+    fn resources(self: Arc<Self>) -> Option<Arc<dyn Resources>> {
+        None
+    }
+
+    fn prompts(&self) -> Vec<Prompt> {
+        Vec::new()
+    }
+
+    /// Runs beside a server from its start, to warm up or keep house. Calls do not wait for it.
+    async fn background(self: Arc<Self>) {}
+
+    /// Reaches the backend, for `tieline check`.
+    async fn check(&self) -> Vec<Finding>;
+
+    /// The statements that give `role` no more than this connector needs, for `tieline grants`.
+    async fn grants(&self, _role: &str) -> Result<Option<String>, Finding> {
+        Ok(None)
+    }
+}
+
+/// One line of a health check. Only the operator reads it, so it may name hidden things.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Finding {
+    /// Something that works, or is worth knowing.
+    Note(String),
+    /// It works, but less safely than it could.
+    Warning(String),
+    /// It does not work.
+    Fault(String),
+}
+
+/// A family of MCP resources, at `tieline://<connector>/<noun>/<name>`.
+///
+/// The core builds the addresses, pages the list and completes names from it.
+#[async_trait]
+pub trait Resources: Send + Sync + 'static {
+    /// What one of them is, such as `table`.
+    fn noun(&self) -> &'static str;
+
+    fn description(&self) -> &'static str;
+
+    fn mime_type(&self) -> &'static str;
+
+    async fn list(&self, call: &Call) -> Result<Vec<Resource>, ToolError>;
+
+    async fn read(&self, call: &Call, name: &str) -> Result<String, ToolError>;
+}
+
+/// An entry in a list of [`Resources`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Resource {
+    pub name: String,
+    pub description: Option<String>,
+}
+
+impl Resource {
+    pub fn new(name: String, description: Option<String>) -> Self {
+        Self { name, description }
+    }
+}

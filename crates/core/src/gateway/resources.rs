@@ -1,0 +1,172 @@
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::Serialize;
+
+use super::pipeline::Answer;
+use super::{Gateway, Mounted, completions};
+use crate::audit::Subject;
+use crate::budget::{clip, fitting, json_size};
+use crate::{Call, Caller, ErrorKind, Origin, Resources, ToolError};
+
+/// What RFC 6570 escapes when a client fills in a template.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
+
+/// The addresses of one connector's resources.
+#[non_exhaustive]
+pub struct ResourceTemplate {
+    pub uri_template: String,
+    pub name: String,
+    pub description: &'static str,
+    pub mime_type: &'static str,
+}
+
+#[derive(Serialize)]
+#[non_exhaustive]
+pub struct ListedResource {
+    pub uri: String,
+    pub name: String,
+    pub description: Option<String>,
+    pub mime_type: &'static str,
+}
+
+#[non_exhaustive]
+pub struct ResourcePage {
+    pub resources: Vec<ListedResource>,
+    pub next_cursor: Option<String>,
+}
+
+impl Answer for ResourcePage {
+    fn size(&self) -> usize {
+        json_size(&self.resources)
+    }
+}
+
+/// One connector's resources, and the start of their addresses.
+struct Family<'a> {
+    mounted: &'a Mounted,
+    resources: &'a dyn Resources,
+    base: String,
+}
+
+impl Family<'_> {
+    fn subject<'a>(&'a self, method: &'a str) -> Subject<'a> {
+        Subject {
+            connector: Some(&self.mounted.name),
+            ..Subject::of(method)
+        }
+    }
+}
+
+impl Gateway {
+    fn families(&self, _caller: &Caller) -> impl Iterator<Item = Family<'_>> + use<'_> {
+        self.connectors.iter().filter_map(|mounted| {
+            let resources = mounted.resources.as_deref()?;
+            let connector = utf8_percent_encode(&mounted.name, ESCAPED);
+            Some(Family {
+                mounted,
+                resources,
+                base: format!("tieline://{connector}/{}/", resources.noun()),
+            })
+        })
+    }
+
+    pub fn resource_templates(&self, caller: &Caller) -> Vec<ResourceTemplate> {
+        let template = |family: Family| ResourceTemplate {
+            uri_template: format!("{}{{name}}", family.base),
+            name: format!("{} {}", family.mounted.name, family.resources.noun()),
+            description: family.resources.description(),
+            mime_type: family.resources.mime_type(),
+        };
+        self.families(caller).map(template).collect()
+    }
+
+    /// As many resources as fit a result, in the order of their addresses. A cursor is the last
+    /// address of the page before, so a page is right even if resources have come or gone.
+    pub async fn list_resources(
+        &self,
+        origin: Origin,
+        cursor: Option<&str>,
+    ) -> Result<ResourcePage, ToolError> {
+        if cursor.is_some_and(|cursor| !cursor.starts_with("tieline://")) {
+            return Err(ErrorKind::Invalid.error("This cursor is not from a list of resources."));
+        }
+        let work = async |call: Call| {
+            let mut resources = Vec::new();
+            for family in self.families(call.caller()) {
+                // A backend that is down must not hide the other connectors' resources.
+                let listed = family.mounted.in_time(family.resources.list(&call)).await;
+                let Ok(Ok(listed)) = listed else { continue };
+                resources.extend(listed.into_iter().map(|resource| ListedResource {
+                    uri: format!(
+                        "{}{}",
+                        family.base,
+                        utf8_percent_encode(&resource.name, ESCAPED)
+                    ),
+                    name: resource.name,
+                    description: resource.description.map(|text| clip(&text, 200).into()),
+                    mime_type: family.resources.mime_type(),
+                }));
+            }
+            resources.retain(|resource| Some(resource.uri.as_str()) > cursor);
+            resources.sort_by(|a, b| a.uri.cmp(&b.uri));
+            let rest = resources.split_off(fitting(&resources, call.max_result_bytes() - 2));
+            let last = resources.last().filter(|_| !rest.is_empty());
+            Ok(ResourcePage {
+                next_cursor: last.map(|resource| resource.uri.clone()),
+                resources,
+            })
+        };
+        self.run(origin, Subject::of("resources/list"), None, work)
+            .await
+    }
+
+    /// A resource's text and its media type.
+    pub async fn read_resource(
+        &self,
+        origin: Origin,
+        uri: &str,
+    ) -> Result<(String, &'static str), ToolError> {
+        let family = (self.families(&origin.caller)).find(|family| uri.starts_with(&family.base));
+        let family = family.as_ref();
+        let method = "resources/read";
+        let subject = family.map_or(Subject::of(method), |family| family.subject(method));
+        let work = async |call: Call| {
+            call.touch("resources", clip(uri, 300));
+            let family = family.ok_or_else(|| no_such_resource(uri))?;
+            let name = percent_decode_str(&uri[family.base.len()..]).decode_utf8_lossy();
+            family.resources.read(&call, &name).await
+        };
+        let text = (self.run(origin, subject, family.map(|it| it.mounted), work)).await?;
+        Ok((
+            text,
+            family.map_or("text/plain", |it| it.resources.mime_type()),
+        ))
+    }
+
+    /// The names for a resource template that contain what has been typed.
+    pub async fn complete_resource(
+        &self,
+        origin: Origin,
+        template: &str,
+        typed: &str,
+    ) -> Result<Vec<String>, ToolError> {
+        let family = (self.families(&origin.caller))
+            .find(|family| template.starts_with(&family.base))
+            .ok_or_else(|| no_such_resource(template))?;
+        let work = async |call: Call| {
+            let resources = family.resources.list(&call).await?;
+            let mut names = completions(resources.into_iter().map(|it| it.name), typed);
+            names.truncate(fitting(&names, call.max_result_bytes()));
+            Ok(names)
+        };
+        let subject = family.subject("completion/complete");
+        self.run(origin, subject, Some(family.mounted), work).await
+    }
+}
+
+fn no_such_resource(uri: &str) -> ToolError {
+    ErrorKind::Unknown.error(format!("There is no resource at {}.", clip(uri, 300)))
+}

@@ -1,0 +1,148 @@
+//! JSON Schemas from types, flat enough for every client: no `$ref`, no unions, no bare `true`.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use serde_json::{Value, json};
+
+use crate::Object;
+
+pub(crate) fn of_input<T: JsonSchema>() -> Object {
+    generate::<T>(SchemaSettings::draft2020_12().for_deserialize())
+}
+
+/// Without descriptions, which would cost every conversation its context and help no client.
+pub(crate) fn of_output<T: JsonSchema>() -> Object {
+    let undescribed = RecursiveTransform(|schema: &mut schemars::Schema| {
+        schema.remove("description");
+        schema.remove("minimum");
+    });
+    let settings = SchemaSettings::draft2020_12().for_serialize();
+    generate::<T>(settings.with_transform(undescribed))
+}
+
+fn generate<T: JsonSchema>(mut settings: SchemaSettings) -> Object {
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
+    let mut root = settings.into_generator().into_root_schema_for::<T>();
+    let mut root = std::mem::take(root.ensure_object());
+    root.shift_remove("title");
+    root.shift_remove("description");
+    flatten(&mut root);
+    root
+}
+
+fn flatten(schema: &mut Object) {
+    schema.shift_remove("format");
+    if schema.get("default").is_some_and(is_empty) {
+        schema.shift_remove("default");
+    }
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
+    merge_constants(schema);
+
+    let required = schema.get("required").cloned().unwrap_or(json!([]));
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        for (name, property) in properties {
+            let is_required = required
+                .as_array()
+                .is_some_and(|r| r.contains(&json!(name)));
+            if !is_required && let Value::Object(property) = property {
+                forget_null(property);
+            }
+            flatten_child(property);
+        }
+    }
+    for key in ["items", "additionalProperties"] {
+        if let Some(child) = schema.get_mut(key) {
+            flatten_child(child);
+        }
+    }
+}
+
+fn flatten_child(child: &mut Value) {
+    match child {
+        Value::Bool(true) => *child = json!({}),
+        Value::Object(child) => flatten(child),
+        _ => {}
+    }
+}
+
+fn is_empty(default: &Value) -> bool {
+    [json!(null), json!([]), json!({})].contains(default)
+}
+
+/// An optional field is left out rather than null, so its type needs no union.
+fn forget_null(schema: &mut Object) {
+    if let Some(Value::Array(choices)) = schema.get("anyOf")
+        && let [Value::Object(some), none] = choices.as_slice()
+        && none["type"] == "null"
+    {
+        let some = some.clone();
+        schema.shift_remove("anyOf");
+        for (key, value) in some {
+            schema.entry(key).or_insert(value);
+        }
+    }
+    if let Some(Value::Array(types)) = schema.get_mut("type") {
+        types.retain(|name| name != "null");
+        if let [only] = types.as_slice() {
+            schema["type"] = only.clone();
+        }
+    }
+    if let Some(Value::Array(choices)) = schema.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
+}
+
+/// schemars writes an enum with documented variants as a union of constants.
+fn merge_constants(schema: &mut Object) {
+    let Some(Value::Array(variants)) = schema.get("oneOf") else {
+        return;
+    };
+    let mut words = Vec::new();
+    for variant in variants {
+        match (variant.get("const"), variant.get("enum")) {
+            (Some(word), _) => words.push(word.clone()),
+            (_, Some(Value::Array(more))) => words.extend(more.iter().cloned()),
+            _ => return,
+        }
+    }
+    schema.shift_remove("oneOf");
+    schema.insert("type".into(), json!("string"));
+    schema.insert("enum".into(), Value::Array(words));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(JsonSchema)]
+    #[serde(rename_all = "lowercase")]
+    #[expect(dead_code)]
+    enum Chart {
+        /// Upright bars.
+        Bar,
+        Line,
+    }
+
+    #[derive(JsonSchema)]
+    #[expect(dead_code)]
+    struct Input {
+        rows: Option<u32>,
+        chart: Option<Chart>,
+        cells: Vec<Value>,
+    }
+
+    #[test]
+    fn an_input_schema_has_no_unions_references_or_formats() {
+        let properties = &of_input::<Input>()["properties"];
+        assert_eq!(properties["rows"], json!({"type": "integer", "minimum": 0}));
+        assert_eq!(
+            properties["chart"],
+            json!({"type": "string", "enum": ["line", "bar"]})
+        );
+        assert_eq!(properties["cells"], json!({"type": "array", "items": {}}));
+    }
+}

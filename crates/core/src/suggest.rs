@@ -1,0 +1,50 @@
+//! Near names for a misspelt one.
+
+const MOST: usize = 3;
+const LONGEST_NAME: usize = 200;
+
+/// A sentence that offers the nearest of `known`, if any is near. Of a dotted name, the last part
+/// alone may match.
+pub fn did_you_mean<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    if given.len() > LONGEST_NAME {
+        return None;
+    }
+    let given = given.to_lowercase();
+    let mut near: Vec<(f64, &str)> = known
+        .into_iter()
+        .map(|name| (likeness(&given, &name.to_lowercase()), name))
+        .filter(|(likeness, _)| *likeness >= 0.6)
+        .collect();
+    near.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    near.dedup();
+    let best = near.first()?.0;
+    let names = near.iter().take(MOST).filter(|(l, _)| *l > best - 0.15);
+    let names: Vec<String> = names.map(|(_, name)| format!("`{name}`")).collect();
+    Some(format!("Did you mean {}?", names.join(" or ")))
+}
+
+fn likeness(given: &str, name: &str) -> f64 {
+    let last = |name| str::rsplit(name, '.').next().unwrap_or_default();
+    let (given, name) = (last(given), last(name));
+    let spelling = strsim::normalized_damerau_levenshtein(given, name);
+    let overlaps =
+        given.len().min(name.len()) >= 4 && (name.contains(given) || given.contains(name));
+    spelling.max(if overlaps { 0.6 } else { 0.0 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn offers_only_what_is_near() {
+        let known = ["public.orders", "public.order_items", "public.customers"];
+        let offer = |given| did_you_mean(given, known);
+        assert_eq!(offer("Ordres").unwrap(), "Did you mean `public.orders`?");
+        assert_eq!(
+            offer("items").unwrap(),
+            "Did you mean `public.order_items`?"
+        );
+        assert_eq!(offer("public.payroll"), None);
+    }
+}

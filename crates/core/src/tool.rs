@@ -1,0 +1,115 @@
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::validate::{self, Names};
+use crate::{Call, Object, ToolError, schema};
+
+/// What a tool does to the world. Clients get it as annotations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Effect {
+    /// It reads the company's own systems and changes nothing.
+    Reads,
+    /// It reaches people outside the server, and cannot be undone.
+    Sends,
+}
+
+type Handler =
+    Box<dyn Fn(Call, Value) -> BoxFuture<'static, Result<Value, ToolError>> + Send + Sync>;
+
+/// A typed input, a typed output and one async function. The schemas come from the types.
+pub struct Tool {
+    pub(crate) name: String,
+    description: String,
+    effect: Effect,
+    input_schema: Arc<Object>,
+    output_schema: Arc<Object>,
+    handler: Handler,
+}
+
+impl Tool {
+    /// `run` is usually a method that takes `self: Arc<Self>`. Its future is dropped when the call
+    /// is cancelled or out of time, and dropping it must stop the work.
+    pub fn new<S, I, O, F>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        effect: Effect,
+        state: &Arc<S>,
+        run: fn(Arc<S>, Call, I) -> F,
+    ) -> Self
+    where
+        S: Send + Sync + 'static,
+        I: DeserializeOwned + JsonSchema + Send + 'static,
+        O: Serialize + JsonSchema,
+        F: Future<Output = Result<O, ToolError>> + Send + 'static,
+    {
+        let state = Arc::clone(state);
+        let handler: Handler = Box::new(move |call, arguments| {
+            let state = Arc::clone(&state);
+            Box::pin(async move {
+                let input = validate::read(arguments)?;
+                let output = run(state, call, input).await?;
+                serde_json::to_value(output).map_err(ToolError::internal)
+            })
+        });
+        Self {
+            name: name.into(),
+            description: description.into(),
+            effect,
+            input_schema: Arc::new(schema::of_input::<I>()),
+            output_schema: Arc::new(schema::of_output::<O>()),
+            handler,
+        }
+    }
+
+    /// Replaces the input schema, for a tool whose arguments come from configuration.
+    pub fn with_input_schema(mut self, schema: Object) -> Self {
+        self.input_schema = Arc::new(schema);
+        self
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.effect
+    }
+
+    pub fn input_schema(&self) -> &Arc<Object> {
+        &self.input_schema
+    }
+
+    pub fn output_schema(&self) -> &Arc<Object> {
+        &self.output_schema
+    }
+
+    /// The arguments as the schema wants them, near misses mended.
+    pub(crate) fn validate(&self, arguments: Object) -> Result<Value, ToolError> {
+        let mut arguments = Value::Object(arguments);
+        validate::conform(&mut arguments, &self.input_schema, Names::Near)?;
+        Ok(arguments)
+    }
+
+    pub(crate) async fn run(&self, call: Call, arguments: Value) -> Result<Value, ToolError> {
+        (self.handler)(call, arguments).await
+    }
+}
+
+/// Whether every client accepts this as the name of a tool or a prompt.
+pub(crate) fn is_portable_name(name: &str) -> bool {
+    name.len() <= 40
+        && name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name
+            .chars()
+            .all(|c| matches!(c, 'a'..='z' | '0'..='9' | '_'))
+}

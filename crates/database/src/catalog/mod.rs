@@ -1,0 +1,168 @@
+//! What Postgres holds, what the policy says of each thing, and what a name resolves to.
+
+mod cache;
+mod functions;
+mod model;
+mod relations;
+
+use std::collections::HashMap;
+
+pub(crate) use cache::CatalogCache;
+pub(crate) use model::{Access, Column, Exposure, Function, Key, Oid, Relation, Snapshot, Type};
+
+use self::model::{Cast, Operator, Session};
+use crate::policy::Policy;
+
+/// Positions in a list, by the name of what is there.
+type Index = HashMap<String, Vec<usize>>;
+
+pub(crate) struct Catalog {
+    session: Session,
+    /// In the order of their names.
+    relations: Vec<Relation>,
+    functions: Vec<Function>,
+    types: Vec<Type>,
+    operators: Vec<Operator>,
+    casts: Vec<Cast>,
+    relation_names: Index,
+    function_names: Index,
+    type_names: Index,
+    operator_symbols: Index,
+    relation_oids: HashMap<Oid, usize>,
+    function_oids: HashMap<Oid, usize>,
+    type_oids: HashMap<Oid, usize>,
+    /// Whether the policy hides or masks anything.
+    pub(crate) protects: bool,
+    /// Entries of `hide` and `mask` that match nothing, as messages for the operator.
+    pub(crate) unmatched: Vec<String>,
+}
+
+fn index<T>(items: &[T], name: impl Fn(&T) -> &String) -> Index {
+    let mut index = Index::new();
+    for (position, item) in items.iter().enumerate() {
+        index.entry(name(item).clone()).or_default().push(position);
+    }
+    index
+}
+
+impl Catalog {
+    pub(crate) fn new(mut snapshot: Snapshot, policy: &Policy) -> Self {
+        (snapshot.relations).sort_by(|a, b| (&a.schema, &a.name).cmp(&(&b.schema, &b.name)));
+        let Snapshot {
+            relations,
+            functions,
+            types,
+            ..
+        } = &snapshot;
+        let overloads = (functions.iter().zip(0..))
+            .flat_map(|(function, at)| function.oids.iter().map(move |oid| (*oid, at)));
+        let mut catalog = Self {
+            relation_names: index(relations, |it| &it.name),
+            function_names: index(functions, |it| &it.name),
+            type_names: index(types, |it| &it.name),
+            operator_symbols: index(&snapshot.operators, |it| &it.symbol),
+            relation_oids: relations.iter().map(|it| it.oid).zip(0..).collect(),
+            function_oids: overloads.collect(),
+            type_oids: types.iter().map(|it| it.oid).zip(0..).collect(),
+            session: snapshot.session,
+            relations: snapshot.relations,
+            functions: snapshot.functions,
+            types: snapshot.types,
+            operators: snapshot.operators,
+            casts: snapshot.casts,
+            protects: policy.protects(),
+            unmatched: Vec::new(),
+        };
+        catalog.judge_functions(policy);
+        catalog.judge_relations(policy);
+        catalog
+    }
+
+    pub(crate) fn database(&self) -> &str {
+        &self.session.database
+    }
+
+    /// Every relation outside the system catalogs, visible or not.
+    pub(crate) fn relations(&self) -> impl Iterator<Item = &Relation> {
+        self.relations.iter().filter(|relation| !relation.system)
+    }
+
+    pub(crate) fn visible_relations(&self) -> impl Iterator<Item = &Relation> {
+        self.relations
+            .iter()
+            .filter(|relation| relation.is_visible())
+    }
+
+    pub(crate) fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.functions.iter()
+    }
+
+    pub(crate) fn relation(&self, oid: Oid) -> Option<&Relation> {
+        Some(&self.relations[*self.relation_oids.get(&oid)?])
+    }
+
+    pub(crate) fn r#type(&self, oid: Oid) -> Option<&Type> {
+        Some(&self.types[*self.type_oids.get(&oid)?])
+    }
+
+    /// The type under any domains and arrays.
+    pub(crate) fn innermost_type(&self, oid: Oid) -> Option<&Type> {
+        std::iter::successors(self.r#type(oid), |outer| self.r#type(outer.inner?)).last()
+    }
+
+    /// The relation that Postgres would take for this name, visible or not.
+    pub(crate) fn resolve_relation(&self, schema: Option<&str>, name: &str) -> Option<&Relation> {
+        let named = named(&self.relations, &self.relation_names, name);
+        self.in_scope(schema, named, |it| &it.schema)
+            .into_iter()
+            .next()
+    }
+
+    pub(crate) fn resolve_type(&self, schema: Option<&str>, name: &str) -> Option<&Type> {
+        let named = named(&self.types, &self.type_names, name);
+        self.in_scope(schema, named, |it| &it.schema)
+            .into_iter()
+            .next()
+    }
+
+    /// The functions among which Postgres would choose, by the types of the arguments.
+    pub(crate) fn candidates(&self, schema: Option<&str>, name: &str) -> Vec<&Function> {
+        let named = named(&self.functions, &self.function_names, name);
+        self.in_scope(schema, named, |it| &it.schema)
+    }
+
+    /// How many functions of this name there are, in all schemas.
+    pub(crate) fn overloads(&self, name: &str) -> usize {
+        let named = named(&self.functions, &self.function_names, name);
+        named.map(|function| function.oids.len()).sum()
+    }
+
+    /// The position of a schema in the search path.
+    pub(crate) fn search_order(&self, schema: &str) -> Option<usize> {
+        self.session.search_path.iter().position(|it| it == schema)
+    }
+
+    /// Those in `schema`, or without one those on the search path, in its order.
+    fn in_scope<'a, T>(
+        &self,
+        schema: Option<&str>,
+        items: impl Iterator<Item = &'a T>,
+        schema_of: impl Fn(&T) -> &String,
+    ) -> Vec<&'a T> {
+        let order = |item: &&T| match schema {
+            Some(schema) => (schema_of(item) == schema).then_some(0),
+            None => self.search_order(schema_of(item)),
+        };
+        let mut found: Vec<&T> = items.filter(|item| order(item).is_some()).collect();
+        found.sort_by_key(order);
+        found
+    }
+}
+
+fn named<'a, T>(
+    items: &'a [T],
+    index: &'a Index,
+    name: &str,
+) -> impl Iterator<Item = &'a T> + use<'a, T> {
+    index.get(name).into_iter().flatten().map(|at| &items[*at])
+}

@@ -1,0 +1,225 @@
+//! The rows of `load.sql`. Fields that serde skips are the policy's verdicts.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) type Oid = u32;
+
+/// The first identifier of an object that did not come with Postgres.
+const FIRST_USER_OID: Oid = 16384;
+
+/// What Postgres holds, before any policy.
+#[derive(Default)]
+pub(crate) struct Snapshot {
+    pub(crate) session: Session,
+    pub(crate) relations: Vec<Relation>,
+    pub(crate) functions: Vec<Function>,
+    pub(crate) types: Vec<Type>,
+    pub(crate) operators: Vec<Operator>,
+    pub(crate) casts: Vec<Cast>,
+}
+
+impl Snapshot {
+    pub(crate) fn add(&mut self, kind: &str, json: &str) -> serde_json::Result<()> {
+        fn push<T: DeserializeOwned>(list: &mut Vec<T>, json: &str) -> serde_json::Result<()> {
+            serde_json::from_str(json).map(|item| list.push(item))
+        }
+        match kind {
+            "relation" => push(&mut self.relations, json),
+            "function" => push(&mut self.functions, json),
+            "type" => push(&mut self.types, json),
+            "operator" => push(&mut self.operators, json),
+            "cast" => push(&mut self.casts, json),
+            _ => serde_json::from_str(json).map(|session| self.session = session),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+pub(crate) struct Session {
+    pub(crate) database: String,
+    /// With `pg_catalog` where Postgres puts it, and without schemas that the role cannot use.
+    pub(crate) search_path: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Relation {
+    pub(crate) oid: Oid,
+    pub(crate) schema: String,
+    pub(crate) name: String,
+    /// The qualified name as it is written in SQL.
+    pub(crate) label: String,
+    /// `pg_class.relkind`.
+    pub(crate) kind: char,
+    pub(crate) system: bool,
+    /// Whether the role may use its schema.
+    pub(crate) usable: bool,
+    pub(crate) partition: bool,
+    pub(crate) extension: bool,
+    pub(crate) writable: bool,
+    pub(crate) estimated_rows: Option<u64>,
+    pub(crate) comment: Option<String>,
+    pub(crate) parents: Vec<Oid>,
+    /// Changes whenever a column is added, dropped or renamed.
+    pub(crate) column_stamp: u64,
+    pub(crate) columns: Vec<Column>,
+    pub(crate) keys: Vec<Key>,
+    pub(crate) view: Option<View>,
+    #[serde(skip)]
+    pub(crate) access: Access,
+    /// Whether a `hide` or `mask` entry could match a column that is added to it.
+    #[serde(skip)]
+    pub(crate) watched: bool,
+}
+
+/// What the policy says of a relation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Access {
+    /// `tables` does not have it.
+    #[default]
+    Unlisted,
+    /// `hide` has it, or a table that it inherits from.
+    Hidden,
+    /// It leads to something protected, and `tables` does not name it exactly. Holds the reason.
+    Withheld(String),
+    Open,
+}
+
+impl Relation {
+    /// Whether both the policy and the role let callers read it.
+    pub(crate) fn is_visible(&self) -> bool {
+        self.access == Access::Open && self.usable && self.visible_columns().next().is_some()
+    }
+
+    pub(crate) fn visible_columns(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().filter(|column| column.is_visible())
+    }
+
+    /// Whether a query must read it through a subquery that leaves out or masks some columns.
+    pub(crate) fn needs_cover(&self) -> bool {
+        (self.columns.iter()).any(|it| it.exposure != Exposure::Plain || !it.readable)
+    }
+
+    pub(crate) fn column(&self, number: i16) -> Option<&Column> {
+        self.columns.iter().find(|column| column.number == number)
+    }
+
+    pub(crate) fn primary_key(&self) -> Option<&Key> {
+        self.keys.iter().find(|key| key.kind == 'p')
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Column {
+    pub(crate) number: i16,
+    pub(crate) name: String,
+    /// The name as it is written in SQL.
+    pub(crate) label: String,
+    pub(crate) r#type: String,
+    pub(crate) type_oid: Oid,
+    pub(crate) nullable: bool,
+    /// Whether the role may read it.
+    pub(crate) readable: bool,
+    pub(crate) comment: Option<String>,
+    #[serde(skip)]
+    pub(crate) exposure: Exposure,
+}
+
+impl Column {
+    pub(crate) fn is_visible(&self) -> bool {
+        self.readable && self.exposure != Exposure::Hidden
+    }
+}
+
+/// What the policy says of a column, from the least strict to the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Exposure {
+    #[default]
+    Plain,
+    Masked,
+    Hidden,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Key {
+    /// `p` for primary, `u` for unique, `f` for foreign.
+    pub(crate) kind: char,
+    pub(crate) columns: Vec<i16>,
+    pub(crate) references: Oid,
+    pub(crate) referenced_columns: Vec<i16>,
+}
+
+/// What the definition of a view or a materialized view uses, one level deep.
+#[derive(Deserialize)]
+pub(crate) struct View {
+    /// Changes whenever the definition is replaced.
+    pub(crate) stamp: u64,
+    pub(crate) relations: Vec<Oid>,
+    pub(crate) functions: Vec<Oid>,
+    /// Whether it uses some row as a value, which takes in every column.
+    pub(crate) whole_row: bool,
+    pub(crate) columns: Vec<(Oid, i16)>,
+}
+
+/// Every overload of one name in one schema.
+#[derive(Deserialize)]
+pub(crate) struct Function {
+    pub(crate) schema: String,
+    pub(crate) name: String,
+    pub(crate) oids: Vec<Oid>,
+    pub(crate) system: bool,
+    /// The loosest `pg_proc.provolatile` among them.
+    volatility: char,
+    pub(crate) extension: bool,
+    /// Whether it can take one argument, and so be called as `value.name`.
+    pub(crate) unary: bool,
+    pub(crate) security_definer: bool,
+    /// Each overload as GRANT names it. Empty in the system's schemas.
+    pub(crate) signatures: Vec<String>,
+    #[serde(skip)]
+    pub(crate) allowed: bool,
+}
+
+impl Function {
+    pub(crate) fn is_built_in(&self) -> bool {
+        self.schema == "pg_catalog" && self.oids.iter().all(|oid| *oid < FIRST_USER_OID)
+    }
+
+    /// Whether it is declared to depend on its arguments alone.
+    pub(crate) fn is_immutable(&self) -> bool {
+        self.volatility == 'i'
+    }
+
+    pub(crate) fn is_volatile(&self) -> bool {
+        self.volatility == 'v'
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Type {
+    pub(crate) oid: Oid,
+    pub(crate) schema: String,
+    pub(crate) name: String,
+    /// `pg_type.typcategory`.
+    pub(crate) category: char,
+    /// What it is a domain over, or an array of.
+    pub(crate) inner: Option<Oid>,
+    /// The relation whose row it is, or 0.
+    pub(crate) relation: Oid,
+    pub(crate) enum_values: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Operator {
+    pub(crate) schema: String,
+    pub(crate) symbol: String,
+    /// The function behind it, unless it came with Postgres.
+    pub(crate) function: Option<Oid>,
+}
+
+/// A cast that did not come with Postgres, and runs a function.
+#[derive(Deserialize)]
+pub(crate) struct Cast {
+    pub(crate) target: Oid,
+    pub(crate) function: Oid,
+}

@@ -1,0 +1,132 @@
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use tieline_core::config::{ConfigError, Setup};
+use tieline_core::{Connector, Effect, ErrorKind, Finding, Resources, Tool, ToolError};
+use tieline_postgres::Database;
+
+use crate::catalog::{Catalog, CatalogCache};
+use crate::grants;
+use crate::named::NamedQuery;
+use crate::policy::Policy;
+use crate::settings::Settings;
+
+/// Calls queue behind the first load of the catalog, so a stalled one is given up.
+const WARM_UP: Duration = Duration::from_secs(15);
+
+pub(crate) struct DatabaseConnector {
+    pub(crate) name: String,
+    pub(crate) database: Arc<Database>,
+    pub(crate) catalog: Arc<CatalogCache>,
+    pub(crate) max_rows: usize,
+    pub(crate) timeout_secs: u64,
+    pub(crate) free_sql: bool,
+    pub(crate) queries: Vec<Arc<NamedQuery>>,
+    /// With the connector's prefix.
+    pub(crate) schema_tool: String,
+}
+
+pub(crate) fn build(setup: &mut Setup) -> Result<Arc<dyn Connector>, ConfigError> {
+    let settings: Settings = setup.settings()?;
+    let policy = Policy::new(
+        &settings.tables,
+        &settings.hide,
+        &settings.mask,
+        &settings.functions,
+    )
+    .map_err(|(key, problem)| setup.error(key, problem))?;
+    if !settings.free_sql && settings.queries.is_empty() {
+        let problem = "is false and there are no `queries`, so there would be no tool. Add one.";
+        return Err(setup.error("free_sql", problem));
+    }
+    let database = Arc::new(Database::new(&settings.connection, setup)?);
+    let queries = (settings.queries.into_iter())
+        .map(|(name, query)| NamedQuery::new(name, query, setup).map(Arc::new));
+    Ok(Arc::new(DatabaseConnector {
+        name: setup.name().to_owned(),
+        catalog: CatalogCache::new(Arc::clone(&database), policy),
+        database,
+        max_rows: settings.max_rows,
+        timeout_secs: setup.timeout().as_secs(),
+        free_sql: settings.free_sql,
+        queries: queries.collect::<Result<_, _>>()?,
+        schema_tool: setup.tool_name("database_schema"),
+    }))
+}
+
+/// Refuses a catalog in which a `hide` or `mask` entry matches nothing: that may be a renamed
+/// column, which would then be in plain view.
+pub(crate) fn ensure_sound(catalog: &Catalog) -> Result<(), ToolError> {
+    match catalog.unmatched.is_empty() {
+        true => Ok(()),
+        false => Err(ErrorKind::Refused.error(
+            "This database's access policy does not match its schema, so it answers no queries. \
+             Tell the operator, who can see why with `tieline check`.",
+        )),
+    }
+}
+
+#[async_trait]
+impl Connector for DatabaseConnector {
+    fn tools(self: Arc<Self>) -> Vec<Tool> {
+        let mut tools = Vec::new();
+        if self.free_sql {
+            let (name, schema_tool) = (&self.name, &self.schema_tool);
+            let about_query = format!(
+                "Run one read-only PostgreSQL SELECT on the {name} database. Look up tables with \
+                 {schema_tool} first. Returns up to {} rows, so aggregate in SQL; `truncated` says \
+                 whether any were left out. Decimals, times and very large integers are exact strings.",
+                self.max_rows
+            );
+            let about_schema = format!(
+                "Describe the {name} database before you write SQL. With no arguments, lists the \
+                 tables and views. `search` finds them by name, column or comment. `table` gives \
+                 one table's types, keys, foreign keys, comments and enum values."
+            );
+            tools.push(Tool::new(
+                "database_query",
+                about_query,
+                Effect::Reads,
+                &self,
+                Self::query,
+            ));
+            tools.push(Tool::new(
+                "database_schema",
+                about_schema,
+                Effect::Reads,
+                &self,
+                Self::schema,
+            ));
+        }
+        tools.extend(self.queries.iter().map(|query| query.tool(&self)));
+        tools
+    }
+
+    fn resources(self: Arc<Self>) -> Option<Arc<dyn Resources>> {
+        self.free_sql.then_some(self)
+    }
+
+    async fn background(self: Arc<Self>) {
+        let warm_up = tokio::time::timeout(WARM_UP, self.catalog.recent());
+        if let Ok(Err(error)) = warm_up.await
+            && let Finding::Fault(cause) = error.into()
+        {
+            tracing::warn!("{}: {cause}", self.name);
+        }
+    }
+
+    async fn check(&self) -> Vec<Finding> {
+        self.findings()
+            .await
+            .unwrap_or_else(|error| vec![error.into()])
+    }
+
+    async fn grants(&self, role: &str) -> Result<Option<String>, Finding> {
+        let catalog = self.catalog.as_of(Instant::now()).await?;
+        match catalog.unmatched.first() {
+            Some(problem) => Err(Finding::Fault(problem.clone())),
+            None => Ok(Some(grants::script(self, &catalog, role))),
+        }
+    }
+}

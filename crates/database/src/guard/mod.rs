@@ -1,0 +1,308 @@
+//! The first wall: reads a query with Postgres's own grammar, and lets through only what it knows.
+//!
+//! The walk names every kind of node that it accepts and refuses the rest. It does not regenerate
+//! the query. It edits the caller's text in a few places, so that Postgres can only take each name
+//! as the guard took it, and so that an error's position can be carried back.
+
+mod cover;
+mod edits;
+mod expressions;
+mod freshness;
+mod grouping;
+mod names;
+mod scope;
+mod select;
+mod tokens;
+
+use std::collections::BTreeSet;
+
+use pg_query::protobuf::{ExplainStmt, LimitOption, Node, SelectStmt, a_const};
+use pg_query::{NodeEnum, ParserOptions};
+use tieline_core::ErrorKind;
+
+pub(crate) use edits::Rewritten;
+pub(crate) use tokens::Tokens;
+
+use self::edits::Edits;
+use self::scope::{Level, TableUse};
+use crate::catalog::Catalog;
+
+/// The longest query, in characters.
+pub(crate) const MAX_SQL_LENGTH: usize = 100_000;
+/// How deep a query's tree may be. A chain of operators or of UNIONs takes a level for each.
+const MAX_DEPTH: usize = 2000;
+/// A query of more tokens may be too deep for an ordinary stack, and gets a thread of its own.
+const SHALLOW_TOKENS: usize = 200;
+/// Enough for the deepest tree that the parser gives. Only the pages in use cost memory.
+const DEEP_STACK_BYTES: usize = 256 * 1024 * 1024;
+
+/// Why a query does not run.
+#[derive(Debug)]
+pub(crate) struct Refusal {
+    pub(crate) kind: ErrorKind,
+    pub(crate) message: String,
+    pub(crate) hint: Option<String>,
+    /// The byte of the caller's text at which it points.
+    pub(crate) position: Option<usize>,
+    /// Whether it rests on the catalog, so that a newer one might allow the query.
+    pub(crate) is_about_a_name: bool,
+}
+
+impl Refusal {
+    fn new(message: impl Into<String>) -> Self {
+        Self {
+            kind: ErrorKind::Refused,
+            message: message.into(),
+            hint: None,
+            position: None,
+            is_about_a_name: false,
+        }
+    }
+
+    fn of_name(message: String, location: i32) -> Self {
+        Self {
+            is_about_a_name: true,
+            ..Self::new(message).at(location)
+        }
+    }
+
+    fn invalid(message: impl Into<String>) -> Self {
+        Self {
+            kind: ErrorKind::Invalid,
+            ..Self::new(message)
+        }
+    }
+
+    /// `location` is the parser's: a byte offset, or -1.
+    fn at(mut self, location: i32) -> Self {
+        self.position = usize::try_from(location).ok();
+        self
+    }
+
+    fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+}
+
+type Verdict<T = ()> = Result<T, Refusal>;
+
+/// A query that may run.
+pub(crate) struct Approved {
+    pub(crate) sql: Rewritten,
+    /// Must hold in Postgres for the catalog to be trusted with this query.
+    pub(crate) precondition: Option<String>,
+    pub(crate) tables: BTreeSet<String>,
+    /// The masked columns that it uses.
+    pub(crate) masked: BTreeSet<String>,
+    /// Whether it runs a view or a function of the database's own, which could do anything.
+    pub(crate) runs_other_code: bool,
+    /// Whether it reads a table through a fixed list of columns.
+    pub(crate) is_covered: bool,
+}
+
+/// What a query may do and return.
+#[derive(Clone, Copy)]
+pub(crate) struct Terms {
+    /// Postgres is asked for no more rows than this.
+    pub(crate) rows: Option<usize>,
+    /// How many of `$1`, `$2` and so on are bound.
+    pub(crate) parameters: usize,
+}
+
+pub(crate) fn approve(tokens: &Tokens, catalog: &Catalog, terms: Terms) -> Verdict<Approved> {
+    with_statement(tokens, |statement| walk(statement, tokens, catalog, terms))
+}
+
+/// As much as can be said without a catalog: that this is one SELECT.
+pub(crate) fn check_syntax(tokens: &Tokens) -> Verdict {
+    with_statement(tokens, |statement| match statement {
+        NodeEnum::SelectStmt(_) => Ok(()),
+        _ => Err(Refusal::new("it is not a SELECT.")),
+    })
+}
+
+/// Parses the one statement, on a stack that is deep enough for it.
+fn with_statement<T: Send>(
+    tokens: &Tokens,
+    work: impl FnOnce(&NodeEnum) -> Verdict<T> + Send,
+) -> Verdict<T> {
+    let run = || work(&parse(tokens)?);
+    if tokens.len() <= SHALLOW_TOKENS {
+        return run();
+    }
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(DEEP_STACK_BYTES);
+        let thread = thread.spawn_scoped(scope, run).map_err(|_| too_deep())?;
+        thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn too_deep() -> Refusal {
+    Refusal::invalid(format!(
+        "The query is nested deeper than the limit of {MAX_DEPTH} levels."
+    ))
+    .hint("Use IN (…) or VALUES in place of a long chain of operators or UNIONs.")
+}
+
+fn parse(tokens: &Tokens) -> Verdict<NodeEnum> {
+    let mut statements = match pg_query::parse(tokens.source(), ParserOptions::DEFAULT) {
+        Ok(parsed) => parsed.protobuf.stmts.into_iter(),
+        Err(pg_query::Error::Parse(message)) if message.starts_with("syntax error") => {
+            return Err(tokens.syntax_error(message));
+        }
+        Err(pg_query::Error::Parse(message)) if !is_about_depth(&message) => {
+            return Err(Refusal::invalid(message));
+        }
+        Err(_) => return Err(too_deep()),
+    };
+    let first = statements.next().and_then(|statement| statement.stmt?.node);
+    if let Some(second) = statements.next() {
+        let refusal = Refusal::new("Only one statement can run in a call.");
+        return Err(refusal
+            .at(second.stmt_location)
+            .hint("Send each in a call of its own."));
+    }
+    first.ok_or_else(|| Refusal::invalid("The query is empty. Send one SELECT."))
+}
+
+fn walk(
+    statement: &NodeEnum,
+    tokens: &Tokens,
+    catalog: &Catalog,
+    terms: Terms,
+) -> Verdict<Approved> {
+    let mut guard = Guard {
+        catalog,
+        tokens,
+        parameters: terms.parameters,
+        levels: Vec::new(),
+        tables: Vec::new(),
+        unpinned: BTreeSet::new(),
+        edits: Edits::default(),
+        calls_other_code: false,
+        depth: 0,
+    };
+    guard.check_newer_keywords()?;
+    let limit = match statement {
+        NodeEnum::SelectStmt(select) => {
+            guard.select(select)?;
+            terms.rows.filter(|rows| !limits_itself(select, *rows))
+        }
+        NodeEnum::ExplainStmt(explain) => {
+            guard.explain(explain)?;
+            None
+        }
+        _ => return Err(read_only()),
+    };
+    Ok(guard.finish(limit))
+}
+
+fn is_about_depth(message: &str) -> bool {
+    ["stack depth", "memory exhausted", "protobuf"]
+        .iter()
+        .any(|it| message.contains(it))
+}
+
+fn read_only() -> Refusal {
+    Refusal::new(
+        "This database is read-only: only SELECT, VALUES, TABLE and EXPLAIN of these can run.",
+    )
+}
+
+fn limits_itself(select: &SelectStmt, rows: usize) -> bool {
+    let count = select.limit_count.as_deref().and_then(integer);
+    select.limit_option != LimitOption::WithTies as i32 && count.is_some_and(|count| count <= rows)
+}
+
+fn integer(node: &Node) -> Option<usize> {
+    match &node.node {
+        Some(NodeEnum::AConst(constant)) => match &constant.val {
+            Some(a_const::Val::Ival(integer)) => integer.ival.try_into().ok(),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn word(node: &Node) -> Option<&str> {
+    match &node.node {
+        Some(NodeEnum::String(word)) => Some(&word.sval),
+        _ => None,
+    }
+}
+
+fn words(nodes: &[Node]) -> Vec<&str> {
+    nodes.iter().filter_map(word).collect()
+}
+
+/// The state of one walk. Its methods are spread over this module's files, by subject.
+struct Guard<'a> {
+    catalog: &'a Catalog,
+    tokens: &'a Tokens<'a>,
+    parameters: usize,
+    /// The SELECTs around the node at hand, outermost first.
+    levels: Vec<Level<'a>>,
+    tables: Vec<TableUse<'a>>,
+    /// Names that Postgres may still take for a function that the catalog does not have yet.
+    unpinned: BTreeSet<&'a str>,
+    edits: Edits,
+    calls_other_code: bool,
+    depth: usize,
+}
+
+impl<'a> Guard<'a> {
+    fn deeper<T>(&mut self, walk: impl FnOnce(&mut Self) -> Verdict<T>) -> Verdict<T> {
+        if self.depth == MAX_DEPTH {
+            return Err(too_deep());
+        }
+        self.depth += 1;
+        let verdict = walk(self);
+        self.depth -= 1;
+        verdict
+    }
+
+    fn explain(&mut self, explain: &'a ExplainStmt) -> Verdict {
+        self.subquery(explain.query.as_deref())?;
+        let shows_more =
+            |table: &TableUse| table.relation.needs_cover() || table.relation.view.is_some();
+        for option in &explain.options {
+            if let Some(NodeEnum::DefElem(option)) = &option.node
+                && option.defname == "verbose"
+                && self.tables.iter().any(shows_more)
+            {
+                let refusal = Refusal::new("EXPLAIN VERBOSE is not available for these tables.");
+                return Err(refusal.at(option.location).hint("Leave out VERBOSE."));
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self, limit: Option<usize>) -> Approved {
+        let relations = || self.tables.iter().map(|table| table.relation);
+        let precondition = freshness::precondition(self.catalog, relations(), &self.unpinned);
+        let (before, after) = match limit {
+            Some(rows) => ("SELECT * FROM (", format!("\n) q LIMIT {rows}")),
+            None => ("", String::new()),
+        };
+        Approved {
+            precondition,
+            tables: relations().map(|relation| relation.label.clone()).collect(),
+            masked: self
+                .tables
+                .iter()
+                .flat_map(TableUse::masked_columns_used)
+                .collect(),
+            runs_other_code: self.calls_other_code || relations().any(|it| it.kind == 'v'),
+            is_covered: relations().any(|relation| relation.needs_cover()),
+            sql: self.edits.apply(
+                self.tokens.source(),
+                self.tokens.statement(),
+                before,
+                &after,
+            ),
+        }
+    }
+}

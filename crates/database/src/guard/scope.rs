@@ -1,0 +1,162 @@
+//! What the names in a SELECT can refer to.
+
+use pg_query::protobuf::ColumnRef;
+
+use super::{Guard, Verdict, word, words};
+use crate::catalog::{Column, Exposure, Relation};
+
+/// One SELECT.
+#[derive(Default)]
+pub(super) struct Level<'a> {
+    /// The WITH queries that are in scope so far, with the columns that they are known to have.
+    pub(super) ctes: Vec<(&'a str, Vec<&'a str>)>,
+    pub(super) items: Vec<Item<'a>>,
+    /// The columns named directly in this SELECT, in the order of the walk.
+    pub(super) references: Vec<&'a ColumnRef>,
+}
+
+/// Something in FROM.
+pub(super) struct Item<'a> {
+    /// `None` where Postgres makes one up, so that any qualifier may mean this item.
+    pub(super) name: Option<&'a str>,
+    /// Some of its columns. One may be missing, but none may be wrong: a qualified name that is
+    /// no column is a call of a function.
+    pub(super) columns: Vec<&'a str>,
+    /// The tables in it, as positions in [`Guard::tables`].
+    pub(super) tables: Vec<usize>,
+}
+
+/// One mention of a table.
+pub(super) struct TableUse<'a> {
+    pub(super) relation: &'a Relation,
+    pub(super) name: &'a str,
+    pub(super) has_alias: bool,
+    pub(super) columns: Vec<ColumnUse<'a>>,
+    pub(super) is_used_whole: bool,
+}
+
+pub(super) struct ColumnUse<'a> {
+    pub(super) column: &'a Column,
+    /// Its own name, or the one that the table's alias gives it.
+    pub(super) name: &'a str,
+    pub(super) is_used: bool,
+}
+
+impl TableUse<'_> {
+    pub(super) fn masked_columns_used(&self) -> impl Iterator<Item = String> {
+        let used = self.columns.iter().filter(|it| it.is_used);
+        let masked = used.filter(|it| it.column.exposure == Exposure::Masked);
+        masked.map(|it| format!("{}.{}", self.relation.label, it.column.label))
+    }
+}
+
+/// A column reference as its table, if it has one, and its column, unless that is `*`.
+pub(super) fn split(reference: &ColumnRef) -> (Option<&str>, Option<&str>) {
+    let mut fields = reference.fields.iter().rev().map(word);
+    let column = fields.next().flatten();
+    (fields.next().flatten(), column)
+}
+
+impl<'a> Guard<'a> {
+    pub(super) fn level(&mut self) -> &mut Level<'a> {
+        self.levels
+            .last_mut()
+            .expect("every node is inside a SELECT")
+    }
+
+    pub(super) fn cte(&self, name: &str) -> Option<&[&'a str]> {
+        let mut ctes = self.levels.iter().rev().flat_map(|level| &level.ctes);
+        ctes.find(|(cte, _)| *cte == name)
+            .map(|(_, columns)| columns.as_slice())
+    }
+
+    pub(super) fn column_reference(&mut self, reference: &'a ColumnRef) -> Verdict {
+        self.level().references.push(reference);
+        match split(reference) {
+            (None, None) => {
+                let tables = self
+                    .level()
+                    .items
+                    .iter()
+                    .flat_map(|it| it.tables.clone())
+                    .collect();
+                self.mark_used(tables, None);
+            }
+            (None, Some(name)) => match self.nearest(|item| item.columns.contains(&name)) {
+                Some(tables) => self.mark_used(tables, Some(name)),
+                None => self.mark_whole_row(name),
+            },
+            (Some(table), Some(column)) if self.is_surely_a_column(table, column) => {
+                let tables = self.nearest(|item| item.name == Some(table));
+                self.mark_used(tables.unwrap_or_default(), Some(column));
+            }
+            (Some(table), attribute) => {
+                self.mark_whole_row(table);
+                if let Some(attribute) = attribute {
+                    self.attribute(attribute, reference.location)?;
+                }
+            }
+        }
+        self.drop_schema(reference);
+        Ok(())
+    }
+
+    /// Whether everything that `table` could mean has this column.
+    fn is_surely_a_column(&self, table: &str, column: &str) -> bool {
+        let items = self.levels.iter().flat_map(|level| &level.items);
+        let mut meant = items
+            .filter(|item| item.name.is_none_or(|name| name == table))
+            .peekable();
+        meant.peek().is_some() && meant.all(|item| item.columns.contains(&column))
+    }
+
+    /// The tables in the matching items of the innermost SELECT that has one.
+    fn nearest(&self, matches: impl Fn(&Item) -> bool) -> Option<Vec<usize>> {
+        let level = self
+            .levels
+            .iter()
+            .rfind(|level| level.items.iter().any(&matches))?;
+        let items = level.items.iter().filter(|item| matches(item));
+        Some(items.flat_map(|item| item.tables.iter().copied()).collect())
+    }
+
+    fn mark_whole_row(&mut self, table: &str) {
+        let tables = self
+            .nearest(|item| item.name == Some(table))
+            .unwrap_or_default();
+        for table in &tables {
+            self.tables[*table].is_used_whole = true;
+        }
+        self.mark_used(tables, None);
+    }
+
+    /// Notes the use of one column of `tables`, or of all.
+    pub(super) fn mark_used(&mut self, tables: Vec<usize>, name: Option<&str>) {
+        for table in tables {
+            for column in &mut self.tables[table].columns {
+                column.is_used |= name.is_none_or(|name| name == column.name);
+            }
+        }
+    }
+
+    /// A covered table is a subquery, which has no schema: `public.people.name` must lose it.
+    fn drop_schema(&mut self, reference: &ColumnRef) {
+        let qualifiers = &reference.fields[..reference.fields.len().saturating_sub(1)];
+        let [.., schema, table] = words(qualifiers)[..] else {
+            return;
+        };
+        let tables = self
+            .nearest(|item| item.name == Some(table))
+            .unwrap_or_default();
+        let is_meant = |it: &TableUse| !it.has_alias && it.relation.schema == schema;
+        if tables
+            .iter()
+            .map(|at| &self.tables[*at])
+            .any(|it| is_meant(it) && it.relation.needs_cover())
+        {
+            let first = self.tokens.at(reference.location);
+            let dot = self.tokens.after_name(first, qualifiers.len() - 1);
+            self.edits.replace(self.tokens.between(first, dot + 1), "");
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A query as Postgres's scanner cuts it up. The tree says where things begin; this, where they end.
+
+use std::ops::Range;
+
+use pg_query::ParserOptions;
+use pg_query::protobuf::{ScanToken, Token};
+use tieline_core::budget::clip;
+
+use super::{Refusal, Verdict};
+
+/// The most of one query that the audit log keeps.
+const MAX_OUTLINE_BYTES: usize = 16 * 1024;
+
+/// The tokens of a query, without its comments.
+pub(crate) struct Tokens<'a> {
+    source: &'a str,
+    tokens: Vec<ScanToken>,
+}
+
+impl<'a> Tokens<'a> {
+    pub(crate) fn scan(source: &'a str) -> Verdict<Self> {
+        let mut tokens = pg_query::scan_tokens(source).map_err(|error| match error {
+            pg_query::Error::Scan(message) => {
+                // What is unterminated runs to the end of the text.
+                let rest = culprit(&message).filter(|rest| source.ends_with(rest));
+                let mut refusal = Refusal::invalid(clip(&message, 200));
+                refusal.position = rest.map(|rest| source.len() - rest.len());
+                refusal
+            }
+            _ => Refusal::invalid("The query holds a NUL character."),
+        })?;
+        tokens.retain(|token| !matches!(token.token(), Token::SqlComment | Token::CComment));
+        Ok(Self { source, tokens })
+    }
+
+    pub(crate) fn source(&self) -> &'a str {
+        self.source
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.tokens.len()
+    }
+
+    pub(crate) fn is(&self, index: usize, kind: Token) -> bool {
+        self.tokens
+            .get(index)
+            .is_some_and(|token| token.token == kind as i32)
+    }
+
+    pub(crate) fn span(&self, index: usize) -> Range<usize> {
+        let end = self.source.len();
+        self.tokens
+            .get(index)
+            .map_or(end..end, |it| it.start as usize..it.end as usize)
+    }
+
+    pub(crate) fn text(&self, index: usize) -> &'a str {
+        &self.source[self.span(index)]
+    }
+
+    /// The index of the token at a location in the tree.
+    pub(super) fn at(&self, location: i32) -> usize {
+        self.tokens.partition_point(|token| token.start < location)
+    }
+
+    /// The index after `parts` dotted names that begin at `index`.
+    pub(super) fn after_name(&self, mut index: usize, parts: usize) -> usize {
+        for _ in 0..parts {
+            index += if self.is(index + 1, Token::Uescape) {
+                4
+            } else {
+                2
+            };
+        }
+        index - 1
+    }
+
+    /// The index after the parenthesis that closes the one at `open`.
+    pub(super) fn after_parentheses(&self, open: usize) -> usize {
+        let mut depth = 0;
+        let close = (open..self.len()).find(|index| {
+            depth += i32::from(self.is(*index, Token::Ascii40));
+            depth -= i32::from(self.is(*index, Token::Ascii41));
+            depth == 0
+        });
+        close.map_or(self.len(), |close| close + 1)
+    }
+
+    /// The bytes from the token at `first` up to the one before `end`.
+    pub(super) fn between(&self, first: usize, end: usize) -> Range<usize> {
+        self.span(first).start..self.span(end - 1).end
+    }
+
+    /// The text without the semicolons and comments around it.
+    pub(super) fn statement(&self) -> Range<usize> {
+        let mut inside = (0..self.len()).filter(|index| !self.is(*index, Token::Ascii59));
+        let first = inside.next().unwrap_or(0);
+        self.between(first, inside.next_back().unwrap_or(first) + 1)
+    }
+
+    /// The query without its constants and comments, which may hold people's data.
+    pub(crate) fn outline(&self) -> String {
+        use Token::{Bconst, Fconst, Iconst, Sconst, Usconst, Xconst};
+        let mut outline = String::with_capacity(self.source.len());
+        for (index, token) in self.tokens.iter().enumerate() {
+            if index > 0 && self.span(index - 1).end < self.span(index).start {
+                outline.push(' ');
+            }
+            outline.push_str(match token.token() {
+                Sconst | Usconst | Bconst | Xconst | Iconst | Fconst => "?",
+                _ => self.text(index),
+            });
+        }
+        clip(&outline, MAX_OUTLINE_BYTES).into_owned()
+    }
+
+    /// The parser names the token that it stopped at, but not where. That is the first such token
+    /// at which a prefix of the query fails in the same way.
+    pub(super) fn syntax_error(&self, message: String) -> Refusal {
+        let position = match culprit(&message) {
+            None => Some(self.statement().end),
+            Some(culprit) => {
+                let alike: Vec<usize> = (0..self.len())
+                    .filter(|it| self.text(*it) == culprit)
+                    .collect();
+                let first = alike.partition_point(|index| {
+                    let prefix = &self.source[..self.span(*index).end];
+                    let parsed = pg_query::parse(prefix, ParserOptions::DEFAULT);
+                    !matches!(parsed, Err(pg_query::Error::Parse(same)) if same == message)
+                });
+                alike.get(first).map(|index| self.span(*index).start)
+            }
+        };
+        Refusal {
+            position,
+            ..Refusal::invalid(clip(&message, 200))
+        }
+    }
+}
+
+fn culprit(message: &str) -> Option<&str> {
+    message.split_once("at or near \"")?.1.strip_suffix('"')
+}

@@ -1,0 +1,188 @@
+//! `tieline check`: whether the policy fits the database, and the role the policy.
+
+use std::time::Instant;
+
+use tieline_core::Finding::{self, Fault, Note, Warning};
+use tieline_postgres::{Error, Query, Row};
+
+use crate::catalog::{Access, Catalog, Exposure, Relation};
+use crate::connector::DatabaseConnector;
+use crate::guard::{self, Terms, Tokens};
+use crate::named::NamedQuery;
+use crate::policy::Policy;
+use crate::query::carry_back;
+
+const ROLE_POWERS: &str = "
+SELECT power FROM pg_roles, LATERAL (VALUES
+    (rolsuper, 'is a superuser'),
+    (rolcreaterole, 'can create roles'),
+    (rolcreatedb, 'can create databases'),
+    (rolreplication, 'can replicate'),
+    (rolbypassrls, 'bypasses row-level security'),
+    (pg_has_role('pg_read_server_files', 'MEMBER'), 'can read the server''s files'),
+    (rolconnlimit < 0, 'has no connection limit'),
+    (current_setting('temp_file_limit') = '-1', 'has no temp_file_limit')
+) powers (has, power)
+WHERE rolname = current_user AND has";
+
+impl DatabaseConnector {
+    pub(crate) async fn findings(&self) -> Result<Vec<Finding>, Error> {
+        let mut findings = self.database.check().await?;
+        let catalog = self.catalog.as_of(Instant::now()).await?;
+        findings.extend(catalog.unmatched.iter().cloned().map(Fault));
+        findings.extend(about_tables(&catalog, &self.catalog.policy));
+        findings.extend(about_functions(&catalog, &self.catalog.policy));
+        findings.extend(self.about_role(&catalog).await?);
+        for query in &self.queries {
+            findings.push(match self.prepare(query, &catalog).await? {
+                None => Note(format!("the query {} is ready", query.name)),
+                Some(problem) => Fault(format!("the query {} cannot run: {problem}", query.name)),
+            });
+        }
+        Ok(findings)
+    }
+
+    async fn about_role(&self, catalog: &Catalog) -> Result<Option<Finding>, Error> {
+        let read = |row: Row| row.text(0).unwrap_or_default().to_owned();
+        let mut powers = self.database.all(Query::new(ROLE_POWERS), read).await?;
+        let reachable = || catalog.relations().filter(|table| table.usable);
+        let reads_too_much = |table: &&Relation| {
+            let mut readable = table.columns.iter().filter(|column| column.readable);
+            readable.any(|it| table.access != Access::Open || it.exposure == Exposure::Hidden)
+        };
+        // An extension's views are often granted to everyone, and no grant to one role undoes that.
+        let beyond = reachable()
+            .filter(|table| !table.extension)
+            .filter(reads_too_much);
+        powers.extend(
+            some_of(beyond).map(|tables| format!("can read what the policy hides in {tables}")),
+        );
+        let writable = reachable().filter(|table| table.writable);
+        powers.extend(some_of(writable).map(|tables| format!("can write to {tables}")));
+        Ok((!powers.is_empty()).then(|| {
+            Warning(format!(
+                "the role {}. `tieline grants` writes a narrower one",
+                powers.join("; ")
+            ))
+        }))
+    }
+
+    /// What keeps a named query from running, if anything does.
+    async fn prepare(
+        &self,
+        query: &NamedQuery,
+        catalog: &Catalog,
+    ) -> Result<Option<String>, Error> {
+        let nulls = vec![None; query.parameter_count()];
+        let terms = Terms {
+            rows: None,
+            parameters: nulls.len(),
+        };
+        let refusal =
+            match Tokens::scan(&query.sql).and_then(|it| guard::approve(&it, catalog, terms)) {
+                Err(refusal) => refusal,
+                Ok(approved) => match self
+                    .database
+                    .describe(Query::new(&approved.sql.text).bind(&nulls))
+                    .await
+                {
+                    Ok(_) => return Ok(None),
+                    Err(Error::Server(error)) => carry_back(*error, &approved, catalog),
+                    Err(error) => return Err(error),
+                },
+            };
+        Ok(Some(match refusal.hint {
+            Some(hint) => format!("{}. {hint}", refusal.message),
+            None => refusal.message,
+        }))
+    }
+}
+
+fn about_tables(catalog: &Catalog, policy: &Policy) -> Vec<Finding> {
+    let visible = catalog.visible_relations().count();
+    let mut findings = vec![match visible {
+        0 => Fault("no table is visible; see `tables`, and what the role may read".into()),
+        _ => Note(format!("visible tables and views: {visible}")),
+    }];
+    for pattern in &policy.tables {
+        if !catalog
+            .relations()
+            .any(|it| pattern.matches(&[&it.schema, &it.name]))
+        {
+            findings.push(Warning(format!(
+                "`tables` has `{}`, which matches nothing",
+                pattern.text
+            )));
+        }
+    }
+    let unreadable = catalog
+        .relations()
+        .filter(|it| it.access == Access::Open && !it.is_visible());
+    findings
+        .extend(some_of(unreadable).map(|it| Note(format!("the role can read nothing of {it}"))));
+    for relation in catalog.relations() {
+        let label = &relation.label;
+        if let Access::Withheld(reason) = &relation.access {
+            findings.push(Note(format!(
+                "{label} is hidden: it {reason}. Name it in `tables` to publish it"
+            )));
+        } else if relation.is_visible() {
+            let is_closed = |it: &&Relation| {
+                it.access != Access::Open
+                    || it.columns.iter().any(|it| it.exposure != Exposure::Plain)
+            };
+            let beneath = catalog
+                .beneath(relation)
+                .filter(|it| it.oid != relation.oid);
+            let closed = some_of(beneath.filter(is_closed));
+            findings.extend(
+                closed.map(|it| Note(format!("the view {label} publishes data from {it}"))),
+            );
+        }
+    }
+    findings
+}
+
+fn about_functions(catalog: &Catalog, policy: &Policy) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for pattern in &policy.functions {
+        if !catalog
+            .functions()
+            .any(|it| it.allowed && pattern.matches(&[&it.schema, &it.name]))
+        {
+            findings.push(Warning(format!(
+                "`functions` has `{}`, which matches nothing",
+                pattern.text
+            )));
+        }
+    }
+    for function in catalog
+        .functions()
+        .filter(|it| it.allowed && it.security_definer)
+    {
+        findings.push(Warning(format!(
+            "{}.{} is allowed and runs with its owner's rights, past both the policy and the role",
+            function.schema, function.name
+        )));
+    }
+    for (what, function) in catalog.obstacles() {
+        findings.push(Warning(format!(
+            "{what} is refused, because it may run {}.{}. Add that to `functions` to allow it",
+            function.schema, function.name
+        )));
+    }
+    findings
+}
+
+/// The first few names, and how many more there are.
+fn some_of<'a>(mut tables: impl Iterator<Item = &'a Relation>) -> Option<String> {
+    let named: Vec<&str> = tables
+        .by_ref()
+        .take(3)
+        .map(|table| table.label.as_str())
+        .collect();
+    match tables.count() {
+        0 => Some(named.join(", ")).filter(|names| !names.is_empty()),
+        more => Some(format!("{} and {more} more", named.join(", "))),
+    }
+}

@@ -1,0 +1,19 @@
+//! The `database` connector: read-only SQL on Postgres, under a policy.
+//!
+//! The [`catalog`] is what Postgres holds, with the operator's [`policy`] applied. The [`guard`]
+//! holds a query against it and rewrites it, without I/O. The rest is tools.
+
+mod catalog;
+mod connector;
+mod grants;
+mod guard;
+mod health;
+mod named;
+mod policy;
+mod query;
+mod rows;
+mod schema;
+mod settings;
+
+/// `type = "database"`.
+pub const KIND: tieline_core::Kind = tieline_core::Kind::new("database", connector::build);

@@ -1,0 +1,225 @@
+//! `database_query`, and the way from SQL to rows that named queries share with it.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Instant;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tieline_core::budget::clip;
+use tieline_core::suggest::did_you_mean;
+use tieline_core::{Call, ErrorKind, ToolError};
+use tieline_postgres::{Column, Error, Query, Row, ServerError};
+
+use crate::catalog::Catalog;
+use crate::connector::{DatabaseConnector, ensure_sound};
+use crate::guard::{self, Approved, MAX_SQL_LENGTH, Refusal, Terms, Tokens};
+use crate::rows::{Collector, QueryResult};
+
+const UNDEFINED_COLUMN: &str = "42703";
+const UNDEFINED_TABLE: &str = "42P01";
+const INSUFFICIENT_PRIVILEGE: &str = "42501";
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct QueryInput {
+    /// One SELECT, VALUES, TABLE or EXPLAIN statement.
+    #[schemars(length(max = MAX_SQL_LENGTH))]
+    sql: String,
+    /// Return at most this many rows.
+    #[schemars(range(min = 1))]
+    max_rows: Option<usize>,
+}
+
+/// SQL to be guarded and run.
+pub(crate) struct Statement<'a> {
+    pub(crate) sql: &'a str,
+    pub(crate) parameters: &'a [Option<String>],
+    /// Whether the caller wrote it, and so may be shown where an error is.
+    pub(crate) is_callers: bool,
+}
+
+/// Why an attempt failed, and whether a newer catalog might have done better.
+struct Failure {
+    error: ToolError,
+    may_be_stale: bool,
+}
+
+impl DatabaseConnector {
+    pub(crate) async fn query(
+        self: Arc<Self>,
+        call: Call,
+        input: QueryInput,
+    ) -> Result<QueryResult, ToolError> {
+        let statement = Statement {
+            // Text copied from a file may begin with a byte order mark.
+            sql: input.sql.trim_start_matches('\u{feff}'),
+            parameters: &[],
+            is_callers: true,
+        };
+        let max_rows = input.max_rows.unwrap_or(usize::MAX);
+        self.fetch(&call, statement, max_rows).await
+    }
+
+    /// The rows that fit a result, up to `max_rows` and the connector's own limit.
+    pub(crate) async fn fetch(
+        &self,
+        call: &Call,
+        statement: Statement<'_>,
+        max_rows: usize,
+    ) -> Result<QueryResult, ToolError> {
+        let max_rows = max_rows.min(self.max_rows);
+        let mut rows = Collector::new(max_rows, call.max_result_bytes());
+        // The one row more tells whether there are more.
+        let streamed = self.stream(call, statement, Some(max_rows + 1), |row| rows.push(row));
+        let (columns, masked) = streamed.await?;
+        Ok(rows.finish(columns, masked))
+    }
+
+    /// Gives the rows to `sink`. Returns the columns, and the masked columns that were used.
+    pub(crate) async fn stream(
+        &self,
+        call: &Call,
+        statement: Statement<'_>,
+        rows: Option<usize>,
+        mut sink: impl FnMut(Row) -> ControlFlow<()> + Send,
+    ) -> Result<(Vec<Column>, Vec<String>), ToolError> {
+        let began = Instant::now();
+        let tokens = Tokens::scan(statement.sql).map_err(|refusal| statement.explain(refusal))?;
+        call.touch("sql", tokens.outline());
+        let terms = Terms {
+            rows,
+            parameters: statement.parameters.len(),
+        };
+
+        let mut catalog = self.catalog.recent().await?;
+        let mut is_current = false;
+        loop {
+            let mut has_rows = false;
+            let sink = |row: Row| {
+                has_rows = true;
+                sink(row)
+            };
+            let failure = match self
+                .attempt(call, &statement, &tokens, &catalog, terms, sink)
+                .await
+            {
+                Ok(done) => return Ok(done),
+                Err(failure) if failure.may_be_stale && !is_current && !has_rows => failure,
+                Err(failure) => return Err(failure.error),
+            };
+            let newer = self.catalog.as_of(began).await?;
+            if Arc::ptr_eq(&newer, &catalog) {
+                return Err(failure.error);
+            }
+            (catalog, is_current) = (newer, true);
+        }
+    }
+
+    async fn attempt(
+        &self,
+        call: &Call,
+        statement: &Statement<'_>,
+        tokens: &Tokens<'_>,
+        catalog: &Catalog,
+        terms: Terms,
+        sink: impl FnMut(Row) -> ControlFlow<()> + Send,
+    ) -> Result<(Vec<Column>, Vec<String>), Failure> {
+        ensure_sound(catalog).map_err(|error| Failure {
+            error,
+            may_be_stale: true,
+        })?;
+        let approved = guard::approve(tokens, catalog, terms).map_err(|refusal| Failure {
+            may_be_stale: refusal.is_about_a_name,
+            error: statement.explain(refusal),
+        })?;
+        for table in &approved.tables {
+            call.touch("tables", table.as_str());
+        }
+        let query = Query::new(&approved.sql.text)
+            .bind(statement.parameters)
+            .only_if(approved.precondition.as_deref())
+            .may_take_locks(approved.runs_other_code);
+        match self.database.stream(query, sink).await {
+            Ok(columns) => Ok((columns, approved.masked.into_iter().collect())),
+            Err(Error::Server(error)) if !error.is_timeout() => Err(Failure {
+                may_be_stale: match error.code.as_str() {
+                    UNDEFINED_COLUMN => approved.is_covered,
+                    code => code == UNDEFINED_TABLE || code == INSUFFICIENT_PRIVILEGE,
+                },
+                error: statement.explain(carry_back(*error, &approved, catalog)),
+            }),
+            Err(error) => Err(Failure {
+                may_be_stale: matches!(error, Error::Precondition),
+                error: error.into(),
+            }),
+        }
+    }
+}
+
+/// Postgres's error, in terms of the text that the caller sent.
+pub(crate) fn carry_back(error: ServerError, approved: &Approved, catalog: &Catalog) -> Refusal {
+    let near_column = || {
+        let missing = error
+            .message
+            .strip_suffix(" does not exist")?
+            .strip_prefix("column ")?;
+        let tables = catalog
+            .visible_relations()
+            .filter(|it| approved.tables.contains(&it.label));
+        let columns = tables.flat_map(|table| table.visible_columns());
+        did_you_mean(
+            missing.trim_matches('"'),
+            columns.map(|column| column.label.as_str()),
+        )
+    };
+    let mut message = clip(&error.message, 2000).replace("function pg_catalog.", "function ");
+    if let Some(detail) = &error.detail {
+        message = format!("{message}\nDETAIL: {}", clip(detail, 2000));
+    }
+    Refusal {
+        kind: ErrorKind::Failed,
+        message,
+        position: error
+            .position
+            .and_then(|at| approved.sql.original_position(at)),
+        hint: error.hint.clone().or_else(near_column),
+        is_about_a_name: false,
+    }
+}
+
+impl Statement<'_> {
+    /// Lays an error out as psql does.
+    pub(crate) fn explain(&self, refusal: Refusal) -> ToolError {
+        let mut text = refusal.message;
+        if let Some(position) = refusal.position.filter(|_| self.is_callers) {
+            text += &pointer(self.sql, self.sql.floor_char_boundary(position));
+        }
+        if let Some(hint) = refusal.hint {
+            text += &format!("\nHINT: {hint}");
+        }
+        refusal.kind.error(text)
+    }
+}
+
+/// The line that holds the byte `position`, with a caret under it.
+fn pointer(sql: &str, position: usize) -> String {
+    const CONTEXT: usize = 60;
+    let (before, after) = sql.split_at(position);
+    let line = before.matches('\n').count() + 1;
+    let left: Vec<char> = before
+        .rsplit('\n')
+        .next()
+        .unwrap_or_default()
+        .chars()
+        .collect();
+    let right = after.lines().next().unwrap_or_default();
+    let cut = if left.len() > CONTEXT { "…" } else { "" };
+    let shown = String::from_iter(&left[left.len().saturating_sub(CONTEXT)..]);
+    let shown = format!("LINE {line}: {cut}{shown}").replace('\t', " ");
+    format!(
+        "\n{shown}{}\n{}^\nPOSITION: {}",
+        clip(right, CONTEXT),
+        " ".repeat(shown.chars().count()),
+        before.chars().count() + 1
+    )
+}

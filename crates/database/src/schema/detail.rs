@@ -1,0 +1,155 @@
+//! One table in full.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use tieline_core::budget::{clip, fitting, json_size};
+
+use super::{SchemaResult, Search, kind};
+use crate::catalog::{self, Catalog, Exposure, Key, Relation};
+
+const COMMENT_BYTES: usize = 1000;
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Table {
+    name: String,
+    kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    comment: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    estimated_rows: Option<u64>,
+    columns: Vec<Column>,
+    /// As SQL writes them, such as `FOREIGN KEY (order_id) REFERENCES public.orders (id)`.
+    keys: Vec<String>,
+    /// The foreign keys that point here, such as `public.refunds (order_id)`.
+    referenced_by: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Column {
+    name: String,
+    r#type: String,
+    nullable: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    masked: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    comment: Option<String>,
+    /// The values of an enum.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    values: Vec<String>,
+}
+
+pub(super) fn describe(
+    catalog: &Catalog,
+    table: &Relation,
+    search: &Search,
+    room: usize,
+) -> SchemaResult {
+    let comment = |text: &Option<String>| {
+        text.as_deref()
+            .map(|it| clip(it, COMMENT_BYTES.min(room / 8)).into())
+    };
+    let mut truncated = false;
+    let mut within = |mut list: Vec<String>, bytes| {
+        truncated |= !list.split_off(fitting(&list, bytes)).is_empty();
+        list
+    };
+    let pointing_here = super::listing::without_partitions(catalog).flat_map(|other| {
+        let keys = other.keys.iter().filter(|key| key.references == table.oid);
+        let keys = keys.filter(|key| names(table, &key.referenced_columns).is_some());
+        keys.filter_map(|key| Some(format!("{} ({})", other.label, names(other, &key.columns)?)))
+    });
+    let keys = table
+        .keys
+        .iter()
+        .filter_map(|key| key_as_sql(catalog, table, key));
+    let mut described = Table {
+        name: table.label.clone(),
+        kind: kind(table),
+        comment: comment(&table.comment),
+        estimated_rows: table.estimated_rows,
+        columns: Vec::new(),
+        keys: within(keys.collect(), room / 4),
+        referenced_by: within(pointing_here.collect(), room / 8),
+    };
+
+    let is_wanted = |it: &&catalog::Column| {
+        search.is_empty()
+            || search.hits(&format!(
+                "{} {}",
+                it.name,
+                it.comment.as_deref().unwrap_or("")
+            )) > 0
+    };
+    let columns = table.visible_columns().filter(is_wanted).map(|column| {
+        let values = catalog
+            .innermost_type(column.type_oid)
+            .map(|it| it.enum_values.clone());
+        Column {
+            name: column.label.clone(),
+            r#type: column.r#type.clone(),
+            nullable: column.nullable,
+            masked: column.exposure == Exposure::Masked,
+            comment: comment(&column.comment),
+            values: within(values.unwrap_or_default(), room / 8),
+        }
+    });
+    let mut columns: Vec<Column> = columns.collect();
+    let left_out = columns.split_off(fitting(
+        &columns,
+        room.saturating_sub(json_size(&described)),
+    ));
+    described.columns = columns;
+    let notice = match left_out.len() {
+        0 => truncated.then(|| {
+            "A long list of keys or enum values was cut. enum_range() gives all values.".into()
+        }),
+        count => Some(format!(
+            "{count} more columns did not fit. Pass `search` with `table` to find them."
+        )),
+    };
+    SchemaResult {
+        table: Some(described),
+        truncated: notice.is_some(),
+        notice,
+        ..SchemaResult::default()
+    }
+}
+
+/// `None` if the key takes in anything that is not visible.
+fn key_as_sql(catalog: &Catalog, table: &Relation, key: &Key) -> Option<String> {
+    let columns = names(table, &key.columns)?;
+    Some(match key.kind {
+        'p' => format!("PRIMARY KEY ({columns})"),
+        'u' => format!("UNIQUE ({columns})"),
+        _ => {
+            // Postgres copies a key to a partitioned table for each partition.
+            let other = catalog
+                .relation(key.references)
+                .filter(|it| it.is_visible() && !it.partition)?;
+            let referenced = names(other, &key.referenced_columns)?;
+            format!(
+                "FOREIGN KEY ({columns}) REFERENCES {} ({referenced})",
+                other.label
+            )
+        }
+    })
+}
+
+fn names(table: &Relation, numbers: &[i16]) -> Option<String> {
+    let label = |number: &i16| {
+        Some(
+            table
+                .column(*number)
+                .filter(|it| it.is_visible())?
+                .label
+                .as_str(),
+        )
+    };
+    Some(
+        numbers
+            .iter()
+            .map(label)
+            .collect::<Option<Vec<_>>>()?
+            .join(", "),
+    )
+}

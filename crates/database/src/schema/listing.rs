@@ -1,0 +1,142 @@
+//! Many tables, in as much detail as a small budget allows.
+
+use std::cmp::Reverse;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use tieline_core::budget::{clip, fitting};
+
+use super::{SchemaResult, Search, kind};
+use crate::catalog::{Catalog, Exposure, Relation};
+
+/// A listing is read before most queries, so it stays well under the result cap.
+const LISTING_BYTES: usize = 12_000;
+/// How many of a long search's best matches keep their columns.
+const BEST_MATCHES: usize = 10;
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Entry {
+    name: String,
+    /// Left out for a plain table.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    comment: Option<String>,
+    /// Such as `id bigint, email text (masked)`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    columns: Option<String>,
+}
+
+impl Entry {
+    fn brief(table: &Relation) -> Self {
+        Self {
+            name: table.label.clone(),
+            kind: Some(kind(table)).filter(|kind| *kind != "table"),
+            comment: None,
+            columns: None,
+        }
+    }
+
+    fn full(table: &Relation) -> Self {
+        let columns = table.visible_columns().map(|column| {
+            let mask = if column.exposure == Exposure::Masked {
+                " (masked)"
+            } else {
+                ""
+            };
+            let short_type = (column.r#type.replace("character varying", "varchar"))
+                .replace("timestamp with time zone", "timestamptz")
+                .replace("timestamp without time zone", "timestamp");
+            format!("{} {short_type}{mask}", column.label)
+        });
+        Self {
+            comment: table.comment.as_deref().map(|text| clip(text, 160).into()),
+            columns: Some(columns.collect::<Vec<_>>().join(", ")),
+            ..Self::brief(table)
+        }
+    }
+}
+
+/// The visible relations, but for partitions that can be read through their parent.
+pub(super) fn without_partitions(catalog: &Catalog) -> impl Iterator<Item = &Relation> {
+    catalog.visible_relations().filter(|table| {
+        let mut parents = table
+            .parents
+            .iter()
+            .filter_map(|oid| catalog.relation(*oid));
+        !(table.partition && parents.any(Relation::is_visible))
+    })
+}
+
+pub(super) fn list(catalog: &Catalog, search: &Search, room: usize) -> SchemaResult {
+    let room = room.min(LISTING_BYTES);
+    let tables: Vec<&Relation> = match search.is_empty() {
+        true => without_partitions(catalog).collect(),
+        false => ranked(catalog, search),
+    };
+    // Each entry takes some bytes, so this many cannot all fit.
+    let likely = || tables.iter().take(room / 10).copied();
+    let mut entries: Vec<Entry> = likely().map(Entry::full).collect();
+    let mut notice = None;
+    if fitting(&entries, room) < tables.len() {
+        let best = if search.is_empty() { 0 } else { BEST_MATCHES };
+        entries.truncate(fitting(&entries, room / 2).min(best));
+        entries.extend(likely().skip(entries.len()).map(Entry::brief));
+        entries.truncate(fitting(&entries, room));
+        notice = Some(match entries.len() < tables.len() {
+            true => {
+                "There are more tables than these. Narrow them with `search`; get columns with `table`."
+            }
+            false => "Columns are left out to keep this short. Get them with `table` or `search`.",
+        });
+    } else if tables.is_empty() && !search.is_empty() {
+        notice = Some(
+            "Nothing matches. Try other or shorter words, or list the tables with no arguments.",
+        );
+    }
+    SchemaResult {
+        truncated: entries.len() < tables.len(),
+        tables: Some(entries),
+        total: Some(tables.len()),
+        notice: notice.map(String::from),
+        table: None,
+    }
+}
+
+/// The tables that hold the most of the words, those that have them in their name first.
+fn ranked<'a>(catalog: &'a Catalog, search: &Search) -> Vec<&'a Relation> {
+    let scored = catalog.visible_relations().map(|table| {
+        let mut text = format!("{} {}", table.label, table.comment.as_deref().unwrap_or(""));
+        for column in table.visible_columns() {
+            text.extend([
+                " ",
+                &column.name,
+                " ",
+                column.comment.as_deref().unwrap_or(""),
+            ]);
+        }
+        (search.hits(&text), table)
+    });
+    let mut scored: Vec<_> = scored.filter(|(hits, _)| *hits > 0).collect();
+    scored.sort_by_cached_key(|(hits, it)| {
+        (
+            Reverse(*hits),
+            it.partition,
+            Reverse(search.hits(&it.name)),
+            it.name.len(),
+        )
+    });
+    // Where some tables have every word, those that lack one are noise.
+    let least = if scored
+        .first()
+        .is_some_and(|(hits, _)| *hits == search.0.len())
+    {
+        search.0.len()
+    } else {
+        1
+    };
+    let kept = scored
+        .into_iter()
+        .filter(|(hits, it)| *hits >= least || search.hits(&it.name) > 0);
+    kept.map(|(_, table)| table).collect()
+}

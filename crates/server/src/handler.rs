@@ -1,0 +1,231 @@
+//! MCP's requests, as calls on the gateway.
+
+use std::borrow::Cow;
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::Arc;
+
+use axum::http::request::Parts;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult,
+    CompletionInfo, ContentBlock, GetPromptRequestParams, GetPromptResponse, GetPromptResult,
+    Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, PromptMessage,
+    ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
+    ResourceContents, Role, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use tieline_core::{Caller, ErrorKind, Gateway, Origin, Reply, ToolError};
+
+use crate::http::HungUp;
+use crate::listing;
+
+type Context = RequestContext<RoleServer>;
+type Page = Option<PaginatedRequestParams>;
+
+const REVISIONS: &[ProtocolVersion] = &[
+    ProtocolVersion::V_2025_06_18,
+    ProtocolVersion::V_2025_11_25,
+    ProtocolVersion::V_2026_07_28,
+];
+
+#[derive(Clone)]
+pub(crate) struct Handler {
+    gateway: Arc<Gateway>,
+}
+
+impl Handler {
+    pub(crate) fn new(gateway: Arc<Gateway>) -> Self {
+        Self { gateway }
+    }
+
+    /// Runs a tool, and meanwhile passes on its progress and watches for a client that hangs up.
+    async fn run_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: &Context,
+    ) -> Result<Reply, ToolError> {
+        let mut origin = origin(context);
+        let token = context.meta.get_progress_token();
+        let progress = token.map(|token| (token, origin.watch_progress()));
+        let report = async {
+            let (token, mut progress) = progress?;
+            loop {
+                progress.changed().await.ok()?;
+                let now = progress.borrow_and_update().clone();
+                let report = ProgressNotificationParam::new(token.clone(), now.done as f64);
+                let sent = context
+                    .peer
+                    .notify_progress(report.with_message(now.message));
+                sent.await.ok()?;
+            }
+        };
+        let hang_up = async {
+            let request = context.extensions.get::<Parts>()?;
+            request.extensions.get::<HungUp>()?.0.cancelled().await;
+            context.ct.cancel();
+            None
+        };
+        let arguments = request.arguments.unwrap_or_default();
+        let call = pin!(self.gateway.call_tool(origin, &request.name, arguments));
+        tokio::select! {
+            biased;
+            result = call => result,
+            Some::<Infallible>(never) = report => match never {},
+            Some::<Infallible>(never) = hang_up => match never {},
+        }
+    }
+}
+
+fn caller(_context: &Context) -> Caller {
+    Caller::local()
+}
+
+fn origin(context: &Context) -> Origin {
+    Origin::new(caller(context), context.ct.clone())
+}
+
+/// For requests that have no way to report a failure but a JSON-RPC error.
+fn protocol_error(error: ToolError) -> ErrorData {
+    match error.kind() {
+        ErrorKind::Unknown | ErrorKind::Invalid => {
+            ErrorData::invalid_params(error.to_string(), None)
+        }
+        _ => ErrorData::internal_error(error.to_string(), None),
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder()
+            .enable_completions()
+            .enable_prompts()
+            .enable_resources()
+            .enable_tools();
+        ServerConfig::new(capabilities.build())
+            .with_server_info(Implementation::new("tieline", env!("CARGO_PKG_VERSION")))
+    }
+
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        Cow::Borrowed(REVISIONS)
+    }
+
+    async fn list_tools(&self, _: Page, context: Context) -> Result<ListToolsResult, ErrorData> {
+        let tools = listing::list_tools(&self.gateway, &caller(&context));
+        Ok(ListToolsResult::with_all_items(tools))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let result = match self.run_tool(request, &context).await {
+            Ok(reply) => {
+                let mut result = CallToolResult::success(vec![ContentBlock::text(reply.text)]);
+                result.structured_content = Some(reply.value);
+                result
+            }
+            Err(error) if error.kind() == ErrorKind::Unknown => return Err(protocol_error(error)),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.message())]),
+        };
+        Ok(result.into())
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Page,
+        context: Context,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        let prompts = self
+            .gateway
+            .prompts(&caller(&context))
+            .map(listing::prompt)
+            .collect();
+        Ok(ListPromptsResult::with_all_items(prompts))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: Context,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let arguments = request.arguments.unwrap_or_default();
+        let text = self
+            .gateway
+            .get_prompt(origin(&context), &request.name, arguments);
+        let message = PromptMessage::new_text(Role::User, text.await.map_err(protocol_error)?);
+        Ok(GetPromptResult::new(vec![message]).into())
+    }
+
+    async fn list_resources(
+        &self,
+        page: Page,
+        context: Context,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        let cursor = page.and_then(|page| page.cursor);
+        let page = self
+            .gateway
+            .list_resources(origin(&context), cursor.as_deref());
+        let page = page.await.map_err(protocol_error)?;
+        let resources = page.resources.into_iter().map(listing::resource);
+        let mut result = ListResourcesResult::with_all_items(resources.collect());
+        result.next_cursor = page.next_cursor;
+        Ok(result)
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Page,
+        context: Context,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        let templates = self.gateway.resource_templates(&caller(&context));
+        let templates = templates.into_iter().map(listing::template);
+        Ok(ListResourceTemplatesResult::with_all_items(
+            templates.collect(),
+        ))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        match self
+            .gateway
+            .read_resource(origin(&context), &request.uri)
+            .await
+        {
+            Ok((text, mime_type)) => {
+                let contents = ResourceContents::text(text, request.uri).with_mime_type(mime_type);
+                Ok(ReadResourceResult::new(vec![contents]).into())
+            }
+            Err(error) if matches!(error.kind(), ErrorKind::Unknown | ErrorKind::NotFound) => {
+                let data = serde_json::json!({"uri": request.uri});
+                Err(ErrorData::resource_not_found(error.to_string(), Some(data)))
+            }
+            Err(error) => Err(protocol_error(error)),
+        }
+    }
+
+    async fn complete(
+        &self,
+        request: CompleteRequestParams,
+        context: Context,
+    ) -> Result<CompleteResult, ErrorData> {
+        let (gateway, argument) = (&self.gateway, &request.argument);
+        let values = match request.r#ref.as_prompt_name() {
+            Some(prompt) => {
+                gateway.complete_prompt(&caller(&context), prompt, &argument.name, &argument.value)
+            }
+            None => {
+                let template = request.r#ref.as_resource_uri().unwrap_or_default();
+                (gateway.complete_resource(origin(&context), template, &argument.value)).await
+            }
+        };
+        let completion = CompletionInfo::new(values.map_err(protocol_error)?)
+            .map_err(|problem| ErrorData::internal_error(problem, None))?;
+        Ok(CompleteResult::new(completion))
+    }
+}

@@ -1,0 +1,146 @@
+//! The commands that work on a gateway.
+
+use std::io::{Write, stdin, stdout};
+use std::net::SocketAddr;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use serde_json::json;
+use tieline_core::{Caller, Finding, Gateway, Origin};
+use tieline_server::{HttpServer, serve_stdio};
+
+use crate::{interrupted, render};
+
+pub(crate) async fn serve(
+    gateway: Arc<Gateway>,
+    http: Option<Option<SocketAddr>>,
+) -> Result<ExitCode> {
+    let serving = async {
+        gateway.start()?;
+        let Some(address) = http else {
+            return serve_stdio(gateway).await;
+        };
+        let address = address.unwrap_or(gateway.settings().listen);
+        let server = HttpServer::bind(gateway, address).await?;
+        tracing::info!("serving {}", server.url());
+        server.serve().await
+    };
+    tokio::select! {
+        ended = serving => ended?,
+        ended = interrupted() => ended?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(crate) async fn check(gateway: &Gateway, offline: bool) -> Result<ExitCode> {
+    let connectors: Vec<&str> = gateway.connectors().collect();
+    let enabled = if connectors.is_empty() {
+        "none".into()
+    } else {
+        connectors.join(", ")
+    };
+    writeln!(
+        stdout(),
+        "The configuration is valid. Connectors: {enabled}."
+    )?;
+    if offline {
+        return Ok(ExitCode::SUCCESS);
+    }
+    let mut exit = ExitCode::SUCCESS;
+    for (name, findings) in gateway.check().await {
+        writeln!(stdout(), "\n{name}")?;
+        for finding in findings {
+            let (mark, text) = match finding {
+                Finding::Note(text) => ("ok", text),
+                Finding::Warning(text) => ("warning", text),
+                Finding::Fault(text) => {
+                    exit = ExitCode::FAILURE;
+                    ("FAULT", text)
+                }
+            };
+            writeln!(stdout(), "  {mark:8} {}", render::printable(&text))?;
+        }
+    }
+    Ok(exit)
+}
+
+pub(crate) fn tools(gateway: &Gateway, as_json: bool) -> Result<ExitCode> {
+    let caller = Caller::local();
+    let text = match as_json {
+        true => json!(tieline_server::list_tools(gateway, &caller)).to_string(),
+        false => Vec::from_iter(gateway.tools(&caller).map(render::tool)).join("\n\n"),
+    };
+    writeln!(stdout(), "{text}")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(crate) async fn call(
+    gateway: &Gateway,
+    tool: &str,
+    arguments: &str,
+    as_json: bool,
+) -> Result<ExitCode> {
+    let arguments = match arguments {
+        "-" => &std::io::read_to_string(stdin())?,
+        given => given,
+    };
+    let arguments = serde_json::from_str(arguments.trim_start_matches('\u{feff}'))
+        .context(r#"the arguments must be a JSON object, such as '{"sql": "SELECT 1"}'"#)?;
+    let result = tokio::select! {
+        result = gateway.call_tool(Origin::local(), tool, arguments) => result,
+        _ = interrupted() => bail!("interrupted"),
+    };
+    match result {
+        Ok(reply) if as_json => writeln!(stdout(), "{}", reply.text)?,
+        Ok(reply) => writeln!(stdout(), "{}", render::result(&reply.value))?,
+        Err(error) => {
+            eprintln!("{}", render::printable(error.message()));
+            return Ok(ExitCode::FAILURE);
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(crate) async fn grants(
+    gateway: &Gateway,
+    connector: Option<&str>,
+    role: &str,
+) -> Result<ExitCode> {
+    writeln!(
+        stdout(),
+        "{}",
+        grants_script(gateway, connector, role).await?
+    )?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// One script for one role: a second connector's would take back the first one's grants.
+pub(crate) async fn grants_script(
+    gateway: &Gateway,
+    connector: Option<&str>,
+    role: &str,
+) -> Result<String> {
+    let mut scripts = Vec::new();
+    for name in gateway
+        .connectors()
+        .filter(|name| connector.is_none_or(|it| it == *name))
+    {
+        match gateway.grants(name, role).await {
+            Ok(script) => scripts.extend(script.map(|script| (name, script))),
+            Err(Finding::Fault(cause) | Finding::Warning(cause) | Finding::Note(cause)) => {
+                bail!("{name}: {cause}")
+            }
+        }
+    }
+    match scripts.as_slice() {
+        [(_, script)] => Ok(script.clone()),
+        [] => bail!(
+            "no database connector{} is enabled",
+            connector.map_or(String::new(), |it| format!(" `{it}`"))
+        ),
+        [(first, _), ..] => {
+            bail!("there are several database connectors. Name one, as in `tieline grants {first}`")
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Tools and results, laid out for a terminal.
+
+use serde_json::Value;
+use tieline_core::Tool;
+use unicode_width::UnicodeWidthStr;
+
+const WIDTH: usize = 96;
+
+/// Text from a database or a log, with no character that could steer the terminal.
+pub(crate) fn printable(text: &str) -> String {
+    let escaped = text.chars().map(
+        |character| match character.is_control() && character != '\n' {
+            true => character.escape_default().to_string(),
+            false => character.to_string(),
+        },
+    );
+    escaped.collect()
+}
+
+pub(crate) fn tool(tool: &Tool) -> String {
+    let mut text = format!("{}\n{}", tool.name(), wrap(tool.description(), "  "));
+    let schema = tool.input_schema();
+    let required = schema.get("required").and_then(Value::as_array);
+    for (name, argument) in schema
+        .get("properties")
+        .and_then(Value::as_object)
+        .into_iter()
+        .flatten()
+    {
+        let optional = if required.is_some_and(|all| all.iter().any(|it| it == name)) {
+            ""
+        } else {
+            ", optional"
+        };
+        let (kind, about) = (
+            plain(&argument["type"]),
+            argument["description"].as_str().unwrap_or(""),
+        );
+        text += &format!(
+            "\n{}",
+            wrap(&format!("{name} ({kind}{optional}) {about}"), "    ")
+        );
+    }
+    text
+}
+
+fn wrap(text: &str, indent: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines
+            .last_mut()
+            .filter(|line| line.width() + word.width() < WIDTH)
+        {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(format!("{indent}{word}")),
+        }
+    }
+    lines.join("\n")
+}
+
+/// Rows as a table, and anything else as an outline.
+pub(crate) fn result(result: &Value) -> String {
+    let (Some(columns), Some(rows)) = (result["columns"].as_array(), result["rows"].as_array())
+    else {
+        return outline(result).join("\n");
+    };
+    let mut lines = table(columns, rows);
+    lines.push(format!(
+        "({} row{})",
+        rows.len(),
+        if rows.len() == 1 { "" } else { "s" }
+    ));
+    if let Some(masked) = result["masked"].as_array() {
+        lines.push(format!(
+            "Masked: {}",
+            Vec::from_iter(masked.iter().map(plain)).join(", ")
+        ));
+    }
+    lines.extend(result["notice"].as_str().map(|notice| wrap(notice, "")));
+    lines.join("\n")
+}
+
+fn table(columns: &[Value], rows: &[Value]) -> Vec<String> {
+    let mut lines = vec![String::new(); rows.len() + 2];
+    for (index, column) in columns.iter().enumerate() {
+        let cells = [&column["name"]]
+            .into_iter()
+            .chain(rows.iter().map(|row| &row[index]));
+        let mut cells: Vec<String> = cells.map(|cell| plain(cell).replace('\n', "\\n")).collect();
+        let width = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
+        cells.insert(1, "─".repeat(width));
+        let numbers = [
+            "int2", "int4", "int8", "numeric", "float4", "float8", "money",
+        ];
+        let is_number = numbers.iter().any(|name| column["type"] == *name);
+        for (line, cell) in lines.iter_mut().zip(cells) {
+            let padding = " ".repeat(width - cell.width());
+            line.extend(if is_number {
+                [&padding, &cell, "  "]
+            } else {
+                [&cell, &padding, "  "]
+            });
+        }
+    }
+    lines
+        .iter()
+        .map(|line| line.trim_end().to_owned())
+        .collect()
+}
+
+fn outline(value: &Value) -> Vec<String> {
+    let nest = |first: &str, lines: Vec<String>| -> Vec<String> {
+        let margins = std::iter::once(first).chain(std::iter::repeat("  "));
+        margins
+            .zip(lines)
+            .map(|(margin, line)| format!("{margin}{line}"))
+            .collect()
+    };
+    let field = |(name, value): (&String, &Value)| match outline(value).as_slice() {
+        [] => vec![format!("{name}: none")],
+        [line] if !value.is_object() && !value.is_array() => vec![format!("{name}: {line}")],
+        lines => [vec![format!("{name}:")], nest("  ", lines.to_vec())].concat(),
+    };
+    match value {
+        Value::Object(fields) => fields.iter().flat_map(field).collect(),
+        Value::Array(items) => items
+            .iter()
+            .flat_map(|item| nest("- ", outline(item)))
+            .collect(),
+        other => plain(other).split('\n').map(String::from).collect(),
+    }
+}
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => printable(text),
+        Value::Null => "NULL".into(),
+        other => other.to_string(),
+    }
+}
