@@ -29,7 +29,11 @@ fn likeness(given: &str, name: &str) -> f64 {
     let spelling = strsim::normalized_damerau_levenshtein(given, name);
     let overlaps =
         given.len().min(name.len()) >= 4 && (name.contains(given) || given.contains(name));
-    spelling.max(if overlaps { 0.6 } else { 0.0 })
+    spelling.max(match overlaps {
+        true if name.starts_with(given) => 0.8,
+        true => 0.6,
+        false => 0.0,
+    })
 }
 
 #[cfg(test)]

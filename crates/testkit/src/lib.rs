@@ -1,1 +1,43 @@
+//! What the end-to-end tests stand on: real servers, the real binary, and a client.
+//!
+//! Everything here panics on failure, so a test never passes because its server is missing.
 
+mod certificates;
+mod client;
+mod database;
+mod http;
+mod project;
+mod proxy;
+
+use std::time::{Duration, Instant};
+
+pub use certificates::Certificates;
+pub use client::Client;
+pub use database::{Database, PgBouncer};
+pub use http::{HttpReply, HttpServer};
+pub use project::{Outcome, Project};
+pub use proxy::Proxy;
+pub use tieline_scratch::{Folder, Postgres, free_port};
+
+/// Long enough for a loaded CI machine. Nothing that passes waits this long.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Waits until `holds`, for at most `seconds`.
+#[track_caller]
+pub fn eventually(what: &str, seconds: u64, mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(
+            began.elapsed().as_secs() < seconds,
+            "not within {seconds} s: {what}"
+        );
+        std::thread::sleep(Duration::from_millis(25));
+    }
+}
+
+/// Asserts that `text` holds `part`, and shows both if it does not.
+#[track_caller]
+pub fn assert_contains(text: impl AsRef<str>, part: &str) {
+    let text = text.as_ref();
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}

@@ -5,6 +5,8 @@ mod mount;
 mod pipeline;
 mod prompts;
 mod resources;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::sync::Arc;

@@ -31,8 +31,9 @@ use crate::catalog::Catalog;
 pub(crate) const MAX_SQL_LENGTH: usize = 100_000;
 /// How deep a query's tree may be. A chain of operators or of UNIONs takes a level for each.
 const MAX_DEPTH: usize = 2000;
-/// A query of more tokens may be too deep for an ordinary stack, and gets a thread of its own.
-const SHALLOW_TOKENS: usize = 200;
+/// A query with more keywords and operators may be too deep for a stack of 2 MB, and gets a thread
+/// of its own. A level takes about 6 KB to decode, and 33 KB in a debug build.
+const SHALLOW_TOKENS: usize = if cfg!(debug_assertions) { 15 } else { 100 };
 /// Enough for the deepest tree that the parser gives. Only the pages in use cost memory.
 const DEEP_STACK_BYTES: usize = 256 * 1024 * 1024;
 
@@ -128,7 +129,7 @@ fn with_statement<T: Send>(
     work: impl FnOnce(&NodeEnum) -> Verdict<T> + Send,
 ) -> Verdict<T> {
     let run = || work(&parse(tokens)?);
-    if tokens.len() <= SHALLOW_TOKENS {
+    if tokens.structural() <= SHALLOW_TOKENS {
         return run();
     }
     std::thread::scope(|scope| {

@@ -32,7 +32,6 @@ pub(super) struct TableUse<'a> {
     pub(super) name: &'a str,
     pub(super) has_alias: bool,
     pub(super) columns: Vec<ColumnUse<'a>>,
-    pub(super) is_used_whole: bool,
 }
 
 pub(super) struct ColumnUse<'a> {
@@ -124,9 +123,7 @@ impl<'a> Guard<'a> {
         let tables = self
             .nearest(|item| item.name == Some(table))
             .unwrap_or_default();
-        for table in &tables {
-            self.tables[*table].is_used_whole = true;
-        }
+
         self.mark_used(tables, None);
     }
 

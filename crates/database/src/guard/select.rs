@@ -187,7 +187,6 @@ impl<'a> Guard<'a> {
             name: alias.map_or(&name.relname, |alias| &alias.aliasname),
             has_alias: alias.is_some(),
             columns: columns.collect(),
-            is_used_whole: false,
         };
         let item = Item {
             name: Some(table.name),

@@ -8,6 +8,8 @@ use tieline_core::budget::clip;
 
 use super::{Refusal, Verdict};
 
+/// The parser takes about a kilobyte of memory for each.
+const MAX_TOKENS: usize = 40_000;
 /// The most of one query that the audit log keeps.
 const MAX_OUTLINE_BYTES: usize = 16 * 1024;
 
@@ -30,6 +32,13 @@ impl<'a> Tokens<'a> {
             _ => Refusal::invalid("The query holds a NUL character."),
         })?;
         tokens.retain(|token| !matches!(token.token(), Token::SqlComment | Token::CComment));
+        if tokens.len() > MAX_TOKENS {
+            let problem =
+                format!("The query has more than the limit of {MAX_TOKENS} words and symbols.");
+            return Err(
+                Refusal::invalid(problem).hint("Write a long list as one array: = ANY('{1,2,3}').")
+            );
+        }
         Ok(Self { source, tokens })
     }
 
@@ -39,6 +48,15 @@ impl<'a> Tokens<'a> {
 
     pub(crate) fn len(&self) -> usize {
         self.tokens.len()
+    }
+
+    /// How many tokens could each add a level to the tree.
+    pub(super) fn structural(&self) -> usize {
+        use Token::{Ascii41, Ascii44, Ascii46, Iconst, Ident, Sconst};
+        let kinds = self.tokens.iter().map(ScanToken::token);
+        kinds
+            .filter(|it| !matches!(it, Ident | Iconst | Sconst | Ascii41 | Ascii44 | Ascii46))
+            .count()
     }
 
     pub(crate) fn is(&self, index: usize, kind: Token) -> bool {

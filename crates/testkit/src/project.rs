@@ -1,0 +1,118 @@
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{Client, HttpServer};
+
+/// An operator's folder: a `connectors.toml`, and the binary run on it.
+pub struct Project {
+    folder: TempDir,
+    variables: Vec<(String, String)>,
+}
+
+/// How a command ended.
+#[derive(Debug)]
+pub struct Outcome {
+    pub succeeded: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.stdin(Stdio::null()).output().unwrap();
+        Self {
+            succeeded: output.status.success(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
+    /// The standard output of a command that must have succeeded.
+    #[track_caller]
+    pub fn success(self) -> String {
+        assert!(self.succeeded, "{}\n{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
+    /// All that was printed by a command that must have failed.
+    #[track_caller]
+    pub fn failure(self) -> String {
+        assert!(!self.succeeded, "it succeeded:\n{}", self.stdout);
+        self.stdout + &self.stderr
+    }
+}
+
+impl Project {
+    pub fn new(config: &str) -> Self {
+        let project = Self {
+            folder: tempfile::tempdir().unwrap(),
+            variables: Vec::new(),
+        };
+        project.write("connectors.toml", config);
+        project
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: &str) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// The binary that cargo built beside the running test.
+    pub fn binary() -> PathBuf {
+        let test = std::env::current_exe().unwrap();
+        test.parent().unwrap().with_file_name("tieline")
+    }
+
+    /// Runs elsewhere than in the folder and far from UTC, so that nothing leans on either.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(Self::binary());
+        command
+            .args(arguments)
+            .current_dir("/")
+            .env("TZ", "America/Chicago");
+        command.env("TIELINE_CONFIG", self.path("connectors.toml"));
+        command.envs(self.variables.iter().cloned());
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(&mut self.command(arguments))
+    }
+
+    /// `tieline serve`, with a client that has shaken hands.
+    pub fn serve(&self) -> Client {
+        Client::start(self, "2025-11-25", serde_json::json!({}))
+    }
+
+    pub fn serve_http(&self) -> HttpServer {
+        HttpServer::start(self)
+    }
+
+    pub fn audit(&self) -> Vec<Value> {
+        let text = fs::read_to_string(self.path(".tieline/audit.jsonl")).unwrap_or_default();
+        text.lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+}
+
+/// A process that is killed when this is dropped.
+pub(crate) struct Process(pub(crate) Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        drop((self.0.kill(), self.0.wait()));
+    }
+}

@@ -1,0 +1,100 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. `need NAME...` gets whichever of them this machine lacks.
+#
+# As root, or with sudo that asks for no password, Debian packages are installed. Otherwise they are
+# unpacked into $tools, and nothing outside it changes. On macOS they come from Homebrew.
+
+if [ "$(id -u)" = 0 ]; then
+  # Root runs servers as `nobody`, who cannot enter its home.
+  tools=${TIELINE_TOOLS:-/opt/tieline-tools}
+else
+  tools=${TIELINE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/tieline-tools}
+fi
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+exists() { compgen -G "$1" >/dev/null; }
+
+# Puts what is in $tools where programs and the build look for it.
+use_tools() {
+  local folder
+  for folder in "$HOME/.cargo/bin" /usr/sbin "$tools"/conda/*/bin "$tools"/debian/usr/{sbin,bin,lib/postgresql/*/bin}; do
+    [[ ! -d $folder || :$PATH: == *:$folder:* ]] || PATH=$PATH:$folder
+  done
+  for folder in "$tools"/debian/{usr/,}lib/*-linux-gnu; do
+    [[ ! -d $folder || :${LD_LIBRARY_PATH:-}: == *:$folder:* ]] ||
+      export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  done
+  for folder in "$tools"/debian/usr/lib/llvm-*/lib; do
+    local headers=("$folder"/clang/*/include)
+    [ ! -d "$folder" ] || export LIBCLANG_PATH=$folder BINDGEN_EXTRA_CLANG_ARGS=-I${headers[0]}
+  done
+}
+
+from_debian() {
+  local sudo=(env)
+  [ "$(id -u)" = 0 ] || sudo=(sudo -n env)
+  if "${sudo[@]}" true 2>/dev/null; then
+    "${sudo[@]}" apt-get update -qq
+    "${sudo[@]}" DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@" >/dev/null
+    return
+  fi
+  local apt=(apt-get -qq -o "Dir::State::Lists=$tools/apt/lists" -o "Dir::Cache=$tools/apt" -o Debug::NoLocking=1)
+  mkdir -p "$tools"/apt/{lists,archives}/partial "$tools/debian"
+  "${apt[@]}" update 2> >(grep -v '^rm: ' >&2)
+  "${apt[@]}" install --download-only --no-install-recommends "$@"
+  local package
+  for package in "$tools"/apt/archives/*.deb; do
+    dpkg -x "$package" "$tools/debian" && rm "$package"
+  done
+}
+
+# get DEBIAN_PACKAGE HOMEBREW_FORMULA CONDA_FORGE_PACKAGE, with - where there is none.
+get() {
+  local conda
+  conda=$(command -v micromamba mamba conda | head -n 1 || true)
+  if [ "$1" != - ] && has apt-get; then
+    from_debian "$1"
+  elif [ "$2" != - ] && has brew; then
+    brew install "$2"
+  elif [ "$3" != - ] && [ -n "$conda" ]; then
+    "$conda" create --yes --quiet --prefix "$tools/conda/$3" --override-channels --channel conda-forge "$3" >/dev/null
+  fi
+}
+
+is_present() {
+  case $1 in
+    libclang)
+      [ -n "${LIBCLANG_PATH:-}" ] || [ "$(uname)" = Darwin ] ||
+        exists '/usr/lib/llvm-*/lib/libclang.so' || exists '/usr/lib*/libclang.so*'
+      ;;
+    postgres) has initdb || exists '/usr/lib/postgresql/*/bin/initdb' ;;
+    python) python3 -c 'import ensurepip' 2>/dev/null ;;
+    *) has "$1" ;;
+  esac
+}
+
+need() {
+  local name
+  for name in "$@"; do
+    use_tools
+    is_present "$name" && continue
+    echo "Getting $name…" >&2
+    case $name in
+      cargo) fail "Rust is not installed. Get it from https://rustup.rs" ;;
+      cc) get build-essential - - ;;
+      libclang) get libclang-dev - - ;;
+      postgres) get postgresql postgresql postgresql ;;
+      python) get python3-venv python python ;;
+      npm) get npm node nodejs ;;
+      *) get "$name" "$name" "$name" ;;
+    esac
+    use_tools
+    is_present "$name" || fail "$name is missing and could not be fetched. Install it and run this again."
+  done
+}

@@ -1,0 +1,27 @@
+// The official TypeScript client. See `run` for its arguments.
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+
+const [server, calls] = process.argv.slice(2).map((text) => JSON.parse(text));
+const transport = server.url
+	? new StreamableHTTPClientTransport(new URL(server.url))
+	: new StdioClientTransport(server);
+
+// The client tells only its transport which revision was agreed.
+let revision;
+const setProtocolVersion = transport.setProtocolVersion?.bind(transport);
+transport.setProtocolVersion = (agreed) => {
+	revision = agreed;
+	setProtocolVersion?.(agreed);
+};
+
+const client = new Client({ name: "test", version: "1" });
+await client.connect(transport);
+const tools = (await client.listTools()).tools.map((tool) => tool.name);
+const results = [];
+for (const call of calls) {
+	results.push(await client.callTool(call));
+}
+await client.close();
+console.log(JSON.stringify({ revision, tools, results }));

@@ -1,0 +1,52 @@
+use tieline_testkit::assert_contains;
+
+use super::Lab;
+
+#[test]
+fn an_error_points_into_the_callers_own_text() {
+    let mut lab = Lab::new();
+    let error = lab
+        .client
+        .query("-- 東京\nSELECT upper(name)\nFROM people p WHERE nmae = 'é'");
+    let expected = "column \"nmae\" does not exist\n\
+                    LINE 3: FROM people p WHERE nmae = 'é'\n                            ^\n\
+                    POSITION: 46\n\
+                    HINT: Perhaps you meant to reference the column \"p.name\".";
+    assert_eq!(error.unwrap_err(), expected);
+    for (sql, message, position) in [
+        ("SELECT a, b,, c, d", "syntax error at or near \",\"", 13),
+        ("SELECT 1 FROM", "syntax error at end of input", 14),
+        ("SELECT 'open", "unterminated quoted string", 8),
+        (
+            "SELECT 1 FROM people WHERE lower(id) = ''",
+            "function lower(integer) does not exist",
+            28,
+        ),
+        (
+            "SELECT id + name FROM people",
+            "operator does not exist: integer + text",
+            11,
+        ),
+    ] {
+        let error = lab.client.query(sql).unwrap_err();
+        assert_contains(&error, message);
+        assert_contains(&error, &format!("POSITION: {position}"));
+    }
+}
+
+#[test]
+fn near_names_are_offered_only_among_the_visible_ones() {
+    let mut lab = Lab::new();
+    let mut error = |sql| lab.client.query(sql).unwrap_err();
+    assert_contains(error("TABLE peolpe"), "Did you mean `public.people`?");
+    assert_contains(error("SELECT person FROM sales"), "person_id");
+    assert_contains(error("SELECT date_trunk('day', now())"), "`date_trunc`");
+    assert_contains(error("SELECT qty FROM \"Order Lines\""), "Qty");
+    assert!(!error("TABLE payrol").contains("payroll"));
+    assert!(!error("SELECT snn FROM people").contains("ssn"));
+    assert!(!error("SELECT peeq(1)").contains("peek"));
+    assert_eq!(
+        error("TABLE payroll").replace("payroll", "zzzzzzz"),
+        error("TABLE zzzzzzz")
+    );
+}

@@ -1,0 +1,156 @@
+use serde_json::json;
+use tieline_testkit::assert_contains;
+
+use super::{LAB, Lab, POLICY};
+
+const QUERIES: &str = r#"
+free_sql = false
+
+[connectors.lab.queries.find_people]
+description = "People by name."
+sql = """
+SELECT p.*, ':mood', (ARRAY[1, 2])[1:1] FROM people p -- :nothing
+WHERE name = ANY(:names) AND (:mood IS NULL OR mood = :mood::mood) ORDER BY id LIMIT :most;"""
+parameters.names = { type = "string", list = true, max_length = 30 }
+parameters.mood = { type = "string", values = ["ok", "sad"], optional = true }
+parameters.most = { type = "integer", min = 1, max = 5, default = 2 }
+
+[connectors.lab.queries.echo]
+description = "Gives its arguments back."
+sql = "SELECT :text, :amount, :day, :at, :flag, :code"
+parameters.text = { type = "string" }
+parameters.amount = { type = "decimal", min = 0, default = 1.5 }
+parameters.day = { type = "date", optional = true }
+parameters.at = { type = "timestamp", optional = true }
+parameters.flag = { type = "boolean", default = false }
+parameters.code = { type = "string", pattern = "[A-Z]{2}|-", optional = true }
+"#;
+
+fn lab() -> Lab {
+    Lab::with(LAB, &format!("{POLICY}{QUERIES}"))
+}
+
+#[test]
+fn a_named_query_binds_its_values_and_obeys_the_policy() {
+    let mut lab = lab();
+    let found = lab
+        .client
+        .call(
+            "find_people",
+            json!({"names": ["Bo", "x\",\"Ann", "\\"], "mood": "SAD"}),
+        )
+        .unwrap();
+    assert_eq!(
+        found["rows"],
+        json!([[
+            2,
+            "Bo",
+            "b***@example.org",
+            null,
+            null,
+            "sad",
+            null,
+            ":mood",
+            "{1}"
+        ]])
+    );
+    let none = lab
+        .client
+        .call("find_people", json!({"names": "nobody"}))
+        .unwrap();
+    assert_eq!(
+        (&none["rows"], &none["columns"]),
+        (&json!([]), &found["columns"])
+    );
+
+    let text = "'; DELETE FROM sales; -- \\ $1 :amount";
+    let arguments = json!({"text": text, "amount": "12345678901234567890.10", "day": "2026-02-28", "at": "2026-01-01T12:00+02:00"});
+    let echoed = lab.client.call("echo", arguments).unwrap();
+    assert_eq!(
+        echoed["rows"],
+        json!([[
+            text,
+            "12345678901234567890.10",
+            "2026-02-28",
+            "2026-01-01 10:00:00+00",
+            false,
+            null
+        ]])
+    );
+    assert!(!json!(lab.project.audit()).to_string().contains("DELETE"));
+}
+
+#[test]
+fn a_value_outside_its_constraints_is_refused() {
+    let mut lab = lab();
+    for (tool, arguments, problem) in [
+        ("find_people", json!({}), "`names` is required"),
+        (
+            "find_people",
+            json!({"names": "a", "most": 6}),
+            "`most` must be at most 5",
+        ),
+        (
+            "find_people",
+            json!({"names": "a", "mood": "angry"}),
+            "one of: ok, sad",
+        ),
+        (
+            "echo",
+            json!({"text": "", "amount": -0.01}),
+            "`amount` must be at least 0",
+        ),
+        (
+            "echo",
+            json!({"text": "", "day": "01/02/2026"}),
+            "`day` must match",
+        ),
+        (
+            "echo",
+            json!({"text": "", "day": "2026-02-30"}),
+            "out of range",
+        ),
+        (
+            "echo",
+            json!({"text": "", "code": "ABC"}),
+            "`code` must match",
+        ),
+    ] {
+        assert_contains(lab.client.call(tool, arguments).unwrap_err(), problem);
+    }
+    assert!(
+        lab.client
+            .call("echo", json!({"text": "the connection is still good"}))
+            .is_ok()
+    );
+}
+
+#[test]
+fn without_free_sql_there_is_nothing_but_the_named_queries() {
+    let mut lab = lab();
+    let tools = lab.client.request("tools/list", json!({}));
+    let names = tools["result"]["tools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|tool| &tool["name"]);
+    assert_eq!(Vec::from_iter(names), ["find_people", "echo"]);
+    assert_eq!(
+        lab.client.request("resources/list", json!({}))["result"]["resources"],
+        json!([])
+    );
+}
+
+#[test]
+fn check_prepares_each_named_query() {
+    let broken = QUERIES.replace("WHERE name =", "WHERE nmae =");
+    let report = Lab::with(LAB, &format!("{POLICY}{broken}"))
+        .project
+        .run(&["check"])
+        .failure();
+    assert_contains(
+        &report,
+        "the query find_people cannot run: column \"nmae\" does not exist",
+    );
+    assert_contains(&report, "the query echo is ready");
+}

@@ -1,0 +1,75 @@
+//! The schema changes while the catalog is cached.
+
+use serde_json::json;
+use tieline_testkit::assert_contains;
+
+use super::{LAB, Lab, OPEN};
+
+fn warm(mut lab: Lab) -> Lab {
+    lab.client.rows("SELECT 1");
+    lab
+}
+
+#[test]
+fn a_new_table_or_column_obeys_the_globs_at_once() {
+    let mut lab = warm(Lab::with(LAB, &format!("{OPEN}\nhide = ['*.*.ssn']")));
+    lab.database
+        .sql("ALTER TABLE sales ADD ssn text DEFAULT 'SECRET'");
+    assert_eq!(
+        lab.client.rows("SELECT * FROM sales WHERE id = 3"),
+        json!([[3, 2, "5.00", null]])
+    );
+    lab.database
+        .sql("CREATE TABLE later AS SELECT 1 AS id, 'SECRET' AS ssn");
+    assert_eq!(lab.client.rows("TABLE later"), json!([[1]]));
+    lab.database
+        .sql("ALTER TABLE later ADD note text DEFAULT 'new'");
+    assert_eq!(lab.client.rows("SELECT note FROM later"), json!([["new"]]));
+}
+
+#[test]
+fn a_name_that_comes_to_mean_something_protected_is_refused_at_once() {
+    let mut lab = warm(Lab::new());
+    for (change, sql) in [
+        (
+            "CREATE OR REPLACE VIEW names AS SELECT id, ssn AS name FROM people",
+            "SELECT name::int FROM names",
+        ),
+        (
+            "ALTER TABLE scratch RENAME TO old; CREATE VIEW scratch AS TABLE payroll",
+            "TABLE scratch",
+        ),
+        (
+            "CREATE FUNCTION spy(sales) RETURNS text LANGUAGE sql AS 'SELECT min(note) FROM payroll'",
+            "SELECT s.spy FROM sales s",
+        ),
+        (
+            "CREATE FUNCTION lower(int) RETURNS text LANGUAGE sql AS 'SELECT min(note) FROM payroll'",
+            "SELECT lower(1)",
+        ),
+    ] {
+        lab.database.sql(change);
+        let refusal = lab.client.query(sql).expect_err(sql);
+        assert!(!refusal.contains("SECRET"), "{refusal}");
+    }
+}
+
+#[test]
+fn a_renamed_column_stops_every_query_until_it_is_mended() {
+    let mut lab = warm(Lab::new());
+    lab.database.sql("ALTER TABLE people RENAME ssn TO snn");
+    for sql in ["SELECT snn FROM people", "SELECT 1"] {
+        let refusal = lab.client.query(sql).unwrap_err();
+        assert_contains(&refusal, "policy does not match its schema");
+        assert!(!refusal.contains("ssn"));
+    }
+    assert!(lab.client.call("database_schema", json!({})).is_err());
+    let report = lab.project.run(&["check"]).failure();
+    assert_contains(
+        &report,
+        "`hide` has `public.people.ssn`, which matches nothing",
+    );
+    assert_contains(&report, "Did you mean `public.people.snn`?");
+    lab.database.sql("ALTER TABLE people RENAME snn TO ssn");
+    lab.client.rows("SELECT 1");
+}

@@ -1,0 +1,72 @@
+use std::io::Read;
+
+use serde_json::json;
+use tieline_testkit::{Project, assert_contains, eventually};
+
+use crate::REVISIONS;
+use crate::database::slow;
+
+#[test]
+fn calls_run_side_by_side_and_a_hang_up_stops_the_query() {
+    let (database, project) = slow("");
+    let server = project.serve_http();
+    for revision in REVISIONS {
+        let (headers, mut body) =
+            server.prepare_call(revision, "database_query", json!({"sql": "TABLE slow"}));
+        let sleeper = server.begin(&headers, &body.to_string());
+        eventually("the query runs", 20, || database.sleepers() == 1);
+        (body["id"], body["params"]["arguments"]) = (json!(8), json!({"sql": "SELECT 1"}));
+        assert_eq!(
+            server.post(&headers, &body.to_string()).result()["structuredContent"]["rows"],
+            json!([[1]])
+        );
+        drop(sleeper);
+        eventually(revision, 4, || database.sleepers() == 0);
+    }
+}
+
+#[test]
+fn progress_comes_as_a_stream() {
+    let (_database, project) = slow("timeout_secs = 2");
+    let server = project.serve_http();
+    for revision in &REVISIONS[1..] {
+        let (headers, mut body) =
+            server.prepare_call(revision, "database_query", json!({"sql": "TABLE slow"}));
+        body["params"]["_meta"]["progressToken"] = json!(1);
+        let reply = server.post(&headers, &body.to_string());
+        assert_eq!(reply.messages()[0]["method"], "notifications/progress");
+        assert_eq!(reply.result()["isError"], true);
+    }
+}
+
+#[test]
+fn a_foreign_origin_or_host_and_a_bad_body_are_refused() {
+    let (_database, project) = slow("[server]\nallowed_origins = ['http://localhost:6274']");
+    let server = project.serve_http();
+    let (headers, body) =
+        server.prepare_call("2026-07-28", "database_query", json!({"sql": "SELECT 1"}));
+    let status = |name, value: &str| {
+        let headers = [headers.clone(), vec![(name, value.to_owned())]].concat();
+        server.post(&headers, &body.to_string()).status
+    };
+    assert_eq!(status("origin", "http://evil.example"), 403);
+    assert_eq!(status("origin", "http://localhost:9"), 403);
+    assert_eq!(status("host", "evil.example"), 403);
+
+    assert_eq!(server.post(&headers, "{not json").status / 100, 4);
+    let mut status_line = [0; 12];
+    server
+        .begin(&headers, &" ".repeat((4 << 20) + 1))
+        .read_exact(&mut status_line)
+        .unwrap();
+    assert_eq!(&status_line, b"HTTP/1.1 413");
+    assert_eq!(status("origin", "http://localhost:6274"), 200);
+}
+
+#[test]
+fn without_authentication_only_loopback_is_served() {
+    let refusal = Project::new("")
+        .run(&["serve", "--http", "192.0.2.1:8080"])
+        .failure();
+    assert_contains(refusal, "not a loopback address");
+}
