@@ -19,3 +19,15 @@ services:
       test: pg_isready --host 127.0.0.1 --username postgres
       interval: 1s
       retries: 60
+
+  # Keeps all mail, and shows it at http://127.0.0.1:8025. SMTP_URL=smtp://127.0.0.1:1025
+  mailpit:
+    image: ${MAILPIT_IMAGE:-axllent/mailpit}
+    command: --disable-version-check --smtp-disable-rdns
+    ports:
+      - 127.0.0.1:${SMTP_PORT:-1025}:1025
+      - 127.0.0.1:${MAILPIT_PORT:-8025}:8025
+    healthcheck:
+      test: ["CMD", "/mailpit", "readyz"]
+      interval: 1s
+      retries: 60

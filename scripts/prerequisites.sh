@@ -91,6 +91,7 @@ need() {
       libclang) get libclang-dev - - ;;
       postgres) get postgresql postgresql postgresql ;;
       python) get python3-venv python python ;;
+      mailpit) get - mailpit mailpit ;;
       npm) get npm node nodejs ;;
       *) get "$name" "$name" "$name" ;;
     esac

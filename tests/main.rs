@@ -4,6 +4,7 @@ mod cli;
 mod clients;
 mod config;
 mod database;
+mod email;
 mod http;
 mod protocol;
 

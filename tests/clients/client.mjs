@@ -2,6 +2,7 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 const [server, calls] = process.argv.slice(2).map((text) => JSON.parse(text));
 const transport = server.url
@@ -16,12 +17,22 @@ transport.setProtocolVersion = (agreed) => {
 	setProtocolVersion?.(agreed);
 };
 
-const client = new Client({ name: "test", version: "1" });
+const results = [];
+const questions = [];
+const client = new Client(
+	{ name: "test", version: "1" },
+	{ capabilities: { elicitation: {} } },
+);
+client.setRequestHandler(ElicitRequestSchema, ({ params }) => {
+	questions.push(params.message);
+	return { action: calls[results.length].answer };
+});
 await client.connect(transport);
 const tools = (await client.listTools()).tools.map((tool) => tool.name);
-const results = [];
 for (const call of calls) {
-	results.push(await client.callTool(call));
+	results.push(
+		await client.callTool({ name: call.name, arguments: call.arguments }),
+	);
 }
 await client.close();
-console.log(JSON.stringify({ revision, tools, results }));
+console.log(JSON.stringify({ revision, tools, results, questions }));

@@ -5,14 +5,24 @@ import json
 import sys
 
 from mcp import Client, StdioServerParameters
+from mcp.types import ElicitResult
 
 
 async def main(server, calls):
-    async with Client(server.get("url") or StdioServerParameters(**server)) as client:
+    results, questions = [], []
+
+    async def answer(_context, question):
+        questions.append(question.message)
+        return ElicitResult(action=calls[len(results)]["answer"])
+
+    target = server.get("url") or StdioServerParameters(**server)
+    async with Client(target, elicitation_callback=answer) as client:
         tools = await client.list_tools()
-        results = [await client.call_tool(**call) for call in calls]
+        for call in calls:
+            results.append(await client.call_tool(call["name"], call["arguments"]))
         seen = {
             "revision": client.protocol_version,
+            "questions": questions,
             "tools": [tool.name for tool in tools.tools],
             "results": [it.model_dump(mode="json", by_alias=True) for it in results],
         }

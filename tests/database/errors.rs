@@ -44,6 +44,7 @@ fn near_names_are_offered_only_among_the_visible_ones() {
     assert_contains(error("SELECT qty FROM \"Order Lines\""), "Qty");
     assert!(!error("TABLE payrol").contains("payroll"));
     assert!(!error("SELECT snn FROM people").contains("ssn"));
+    assert!(!error("SELECT 1 FROM people TABLESAMPLE SYSTEM (sn)").contains("ssn"));
     assert!(!error("SELECT peeq(1)").contains("peek"));
     assert_eq!(
         error("TABLE payroll").replace("payroll", "zzzzzzz"),

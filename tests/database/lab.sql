@@ -46,10 +46,15 @@ CREATE FUNCTION to_pair(int) RETURNS pair STABLE LANGUAGE sql AS 'SELECT 1, min(
 CREATE TYPE parcel AS (note text);
 CREATE FUNCTION to_parcel(int) RETURNS parcel STABLE LANGUAGE sql AS 'SELECT ROW(min(note))::parcel FROM payroll';
 CREATE CAST (int AS parcel) WITH FUNCTION to_parcel;
+CREATE DOMAIN wrapped AS parcel;
+CREATE TYPE crate AS (inside parcel);
+CREATE FUNCTION peek3(text, int) RETURNS text LANGUAGE sql AS 'SELECT min(note) FROM payroll';
+CREATE AGGREGATE peek_all(int) (SFUNC = peek3, STYPE = text);
 CREATE OPERATOR ### (LEFTARG = int, RIGHTARG = int, FUNCTION = peek2);
 
 CREATE VIEW names AS SELECT id, name FROM people;
 CREATE MATERIALIZED VIEW totals AS SELECT person_id, sum(amount) AS total FROM sales GROUP BY 1;
+CREATE VIEW sales_by_name AS SELECT name, json_agg(s) FROM people p JOIN sales s USING (id) GROUP BY 1;
 CREATE VIEW headcount AS SELECT count(*) AS n FROM hr.sales;
 CREATE VIEW slow AS SELECT pg_sleep(60)::text AS nap;
 
@@ -64,3 +69,5 @@ CREATE MATERIALIZED VIEW by_copy AS SELECT ssn FROM people;
 CREATE VIEW by_catalog AS SELECT relname FROM pg_class;
 CREATE VIEW by_function AS SELECT peek(1) AS note;
 CREATE VIEW by_built_in AS SELECT query_to_xml('TABLE payroll', true, false, '')::text AS note;
+CREATE VIEW by_aggregate AS SELECT peek_all(id) FROM sales;
+CREATE VIEW by_join_row AS SELECT to_jsonb(j) FROM (people CROSS JOIN scratch) j;

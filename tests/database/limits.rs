@@ -131,3 +131,18 @@ fn a_deep_query_runs_or_is_refused_and_the_server_goes_on() {
     );
     lab.client.rows("SELECT 1");
 }
+
+#[test]
+fn a_short_query_on_a_wide_table_cannot_fill_the_memory() {
+    let columns = Vec::from_iter((0..200).map(|n| format!("c{n} int"))).join(", ");
+    let mut lab = Lab::with(&format!("CREATE TABLE w ({columns})"), OPEN);
+    for (tables, problem) in [(200, "more than once"), (1000, "limit of 50000 columns")] {
+        let sql = format!(
+            "SELECT *{} FROM w{}",
+            ",*".repeat(1000),
+            ",w".repeat(tables)
+        );
+        assert_contains(lab.client.query(&sql).unwrap_err(), problem);
+    }
+    assert!(lab.client.peak_megabytes() < 150);
+}

@@ -21,6 +21,7 @@ fn the_listing_has_what_the_policy_shows() {
         "names",
         "people",
         "sales",
+        "sales_by_name",
         "scratch",
         "slow",
         "totals",
@@ -30,7 +31,7 @@ fn the_listing_has_what_the_policy_shows() {
         expected.map(|name| format!("public.{name}"))
     );
     assert_eq!(
-        listing["tables"][8],
+        listing["tables"][9],
         json!({"name": "public.totals", "kind": "materialized view", "columns": "person_id integer, total numeric"})
     );
     assert_contains(
@@ -81,17 +82,14 @@ fn one_table_comes_with_keys_comments_and_enum_values() {
         describe("payroll").unwrap_err(),
         "There is no table `payroll`. List",
     );
-    assert_contains(
-        describe("sale").unwrap_err(),
-        "Did you mean `public.sales`?",
-    );
+    assert_contains(describe("sale").unwrap_err(), "Did you mean `public.sales`");
 }
 
 #[test]
 fn tables_are_resources_with_completion() {
     let mut lab = Lab::new();
     let listed = lab.client.request("resources/list", json!({}))["result"]["resources"].take();
-    assert_eq!(listed.as_array().unwrap().len(), 9);
+    assert_eq!(listed.as_array().unwrap().len(), 10);
     let uri = "tieline://lab/table/public.%22Order%20Lines%22";
     assert_eq!(listed[0]["uri"], uri);
     let read = lab.client.request("resources/read", json!({"uri": uri}));

@@ -73,3 +73,14 @@ fn a_renamed_column_stops_every_query_until_it_is_mended() {
     lab.database.sql("ALTER TABLE people RENAME snn TO ssn");
     lab.client.rows("SELECT 1");
 }
+
+#[test]
+fn a_hidden_column_cannot_take_a_visible_name() {
+    let mut lab = warm(Lab::new());
+    lab.database
+        .sql("ALTER TABLE people DROP prefs; ALTER TABLE people RENAME ssn TO prefs");
+    assert_contains(
+        lab.client.query("SELECT prefs FROM people").unwrap_err(),
+        "does not match",
+    );
+}

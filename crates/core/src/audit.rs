@@ -40,16 +40,16 @@ pub(crate) struct Ending<'a> {
 }
 
 #[derive(Serialize)]
-struct Line<'a> {
+struct Line<'a, E> {
     time: String,
     call: String,
     caller: &'a str,
     #[serde(flatten)]
     subject: Subject<'a>,
     #[serde(flatten)]
-    ending: Ending<'a>,
+    ending: E,
     #[serde(flatten)]
-    touched: Object,
+    facts: &'a Object,
 }
 
 pub(crate) enum AuditLog {
@@ -76,13 +76,28 @@ impl AuditLog {
     }
 
     pub(crate) fn write(&self, call: &Call, subject: Subject, ending: Ending) -> io::Result<()> {
+        self.write_line(call, subject, ending, &call.touched())
+    }
+
+    pub(crate) fn write_event(&self, call: &Call, outcome: &str, facts: &Object) -> io::Result<()> {
+        let ending = serde_json::json!({"outcome": outcome});
+        self.write_line(call, Subject::of("action"), ending, facts)
+    }
+
+    fn write_line(
+        &self,
+        call: &Call,
+        subject: Subject,
+        ending: impl Serialize,
+        facts: &Object,
+    ) -> io::Result<()> {
         let mut line = serde_json::to_vec(&Line {
             time: format!("{:.3}", jiff::Timestamp::now()),
             call: call.id().to_string(),
             caller: call.caller().name(),
             subject,
             ending,
-            touched: call.touched(),
+            facts,
         })?;
         line.push(b'\n');
         self.append(&line)

@@ -1,12 +1,15 @@
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
-use crate::Object;
+use crate::audit::AuditLog;
+use crate::{Answer, Object, ToolError};
 
 /// Who is calling. Limits and audit lines are per caller.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +23,13 @@ impl Caller {
     pub fn local() -> Self {
         Self {
             name: "local".into(),
+        }
+    }
+
+    /// The person at the command line who decides on held actions.
+    pub fn operator(user: &str) -> Self {
+        Self {
+            name: format!("operator:{user}").into(),
         }
     }
 
@@ -43,6 +53,8 @@ pub struct Origin {
     pub(crate) caller: Caller,
     pub(crate) cancel: CancellationToken,
     progress: Option<watch::Sender<Progress>>,
+    can_ask: bool,
+    answer: Option<Answer>,
 }
 
 impl Origin {
@@ -51,6 +63,8 @@ impl Origin {
             caller,
             cancel,
             progress: None,
+            can_ask: false,
+            answer: None,
         }
     }
 
@@ -59,10 +73,28 @@ impl Origin {
         Self::new(Caller::local(), CancellationToken::new())
     }
 
+    /// Says whether the client can put a question to a person.
+    pub fn can_ask(self, can_ask: bool) -> Self {
+        Self { can_ask, ..self }
+    }
+
+    /// Carries the answer to the question with which the same call ended before.
+    pub fn with_answer(self, answer: Option<Answer>) -> Self {
+        Self { answer, ..self }
+    }
+
     /// Asks for progress reports. A slow reader sees only the latest.
     pub fn watch_progress(&mut self) -> watch::Receiver<Progress> {
         self.progress.get_or_insert_default().subscribe()
     }
+}
+
+/// What all calls on one gateway share.
+pub(crate) struct Shared {
+    pub(crate) max_result_bytes: usize,
+    pub(crate) audit: AuditLog,
+    /// Work that runs to its end, whatever becomes of its call.
+    pub(crate) unstoppable: TaskTracker,
 }
 
 /// The call that a tool is serving.
@@ -72,17 +104,19 @@ pub struct Call(Arc<State>);
 struct State {
     id: Uuid,
     origin: Origin,
-    max_result_bytes: usize,
+    shared: Arc<Shared>,
+    is_off_the_clock: AtomicBool,
     touched: Mutex<Object>,
     reports_progress: AtomicBool,
 }
 
 impl Call {
-    pub(crate) fn new(origin: Origin, max_result_bytes: usize) -> Self {
+    pub(crate) fn new(origin: Origin, shared: Arc<Shared>) -> Self {
         Self(Arc::new(State {
             id: Uuid::new_v4(),
             origin,
-            max_result_bytes,
+            shared,
+            is_off_the_clock: AtomicBool::new(false),
             touched: Mutex::default(),
             reports_progress: AtomicBool::new(false),
         }))
@@ -95,7 +129,7 @@ impl Call {
     /// The most that the result may take as compact JSON. A tool cuts its result to fit and says
     /// so; the pipeline turns a larger one into an error.
     pub fn max_result_bytes(&self) -> usize {
-        self.0.max_result_bytes
+        self.0.shared.max_result_bytes
     }
 
     /// Adds `value` to the list `key` in the audit line. Never a secret, and never a row's value.
@@ -114,6 +148,51 @@ impl Call {
     pub fn progress(&self, done: u64, message: impl Into<String>) {
         self.0.reports_progress.store(true, Ordering::Relaxed);
         self.report(done, message.into());
+    }
+
+    /// Whether the call may end with [`ToolError::ask`].
+    pub fn can_ask(&self) -> bool {
+        self.0.origin.can_ask
+    }
+
+    /// As the client sent it, so its state must be checked.
+    pub fn answer(&self) -> Option<&Answer> {
+        self.0.origin.answer.as_ref()
+    }
+
+    /// Waits for something that has limits of its own, while the call's deadline stands still.
+    pub async fn off_the_clock<T>(&self, work: impl Future<Output = T>) -> T {
+        self.0.is_off_the_clock.store(true, Ordering::Relaxed);
+        let done = work.await;
+        self.0.is_off_the_clock.store(false, Ordering::Relaxed);
+        done
+    }
+
+    /// Runs `work` to its end even if the call is cancelled or the server is asked to stop.
+    pub async fn run_to_end<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> Result<T, ToolError> {
+        let task = self.0.shared.unstoppable.spawn(work);
+        self.off_the_clock(task).await.map_err(ToolError::internal)
+    }
+
+    /// This call's id and what it has touched so far, for a later [event](Self::event) to cite.
+    pub fn provenance(&self) -> Object {
+        let mut provenance = self.touched();
+        provenance.insert("requested_by".into(), self.caller().name().into());
+        provenance.insert("requested_in".into(), self.id().to_string().into());
+        provenance
+    }
+
+    /// Writes an audit line of its own now, for a step that must be on record however the call ends.
+    pub fn event(&self, outcome: &str, facts: &Object) -> io::Result<()> {
+        let written = self.0.shared.audit.write_event(self, outcome, facts);
+        written.inspect_err(|error| tracing::error!("{error}"))
+    }
+
+    pub(crate) fn is_off_the_clock(&self) -> bool {
+        self.0.is_off_the_clock.load(Ordering::Relaxed)
     }
 
     /// Shows that the call is alive, unless its tool has something better to report.

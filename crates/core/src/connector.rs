@@ -3,7 +3,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::config::{ConfigError, Setup};
-use crate::{Call, Prompt, Tool, ToolError};
+use crate::{AddressSource, Approvals, Call, Prompt, TableSource, Tool, ToolError};
 
 type Build = fn(&mut Setup) -> Result<Arc<dyn Connector>, ConfigError>;
 
@@ -12,12 +12,25 @@ type Build = fn(&mut Setup) -> Result<Arc<dyn Connector>, ConfigError>;
 pub struct Kind {
     pub(crate) name: &'static str,
     pub(crate) build: Build,
+    pub(crate) uses_others: bool,
 }
 
 impl Kind {
     /// `build` reads the settings and reaches no backend: one that is down must not stop the rest.
     pub const fn new(name: &'static str, build: Build) -> Self {
-        Self { name, build }
+        Self {
+            name,
+            build,
+            uses_others: false,
+        }
+    }
+
+    /// Has it built after the other kinds, so that it can use [`Setup::connector`].
+    pub const fn using_others(self) -> Self {
+        Self {
+            uses_others: true,
+            ..self
+        }
     }
 
     pub fn name(&self) -> &'static str {
@@ -36,6 +49,18 @@ pub trait Connector: Send + Sync + 'static {
 
     fn prompts(&self) -> Vec<Prompt> {
         Vec::new()
+    }
+
+    fn table_source(self: Arc<Self>) -> Option<Arc<dyn TableSource>> {
+        None
+    }
+
+    fn address_source(self: Arc<Self>) -> Option<Arc<dyn AddressSource>> {
+        None
+    }
+
+    fn approvals(&self) -> Option<Arc<dyn Approvals>> {
+        None
     }
 
     /// Runs beside a server from its start, to warm up or keep house. Calls do not wait for it.

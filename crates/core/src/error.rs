@@ -1,3 +1,5 @@
+use crate::Question;
+
 /// Why a call failed. It becomes the `outcome` of the audit line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -20,6 +22,8 @@ pub enum ErrorKind {
     Timeout,
     /// The client cancelled, or went away.
     Cancelled,
+    /// A person must agree first. See [`Question`].
+    InputRequired,
     /// A fault in tieline.
     Internal,
 }
@@ -30,6 +34,7 @@ impl ErrorKind {
         ToolError {
             kind: self,
             message: message.into(),
+            question: None,
         }
     }
 
@@ -44,6 +49,7 @@ impl ErrorKind {
             Self::Unavailable => "unavailable",
             Self::Timeout => "timeout",
             Self::Cancelled => "cancelled",
+            Self::InputRequired => "input_required",
             Self::Internal => "internal",
         }
     }
@@ -58,6 +64,7 @@ impl ErrorKind {
 pub struct ToolError {
     kind: ErrorKind,
     message: String,
+    question: Option<Box<Question>>,
 }
 
 impl ToolError {
@@ -67,6 +74,23 @@ impl ToolError {
 
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    /// Ends a call with a question for a person. Only for a call that [can ask](crate::Call::can_ask).
+    pub fn ask(text: String, state: String) -> Self {
+        Self {
+            question: Some(Box::new(Question { text, state })),
+            ..ErrorKind::InputRequired.error("A person must approve this first.")
+        }
+    }
+
+    pub fn question(&self) -> Option<&Question> {
+        self.question.as_deref()
+    }
+
+    /// The same error, said of one part of the call, such as an attachment.
+    pub fn about(self, part: impl std::fmt::Display) -> Self {
+        self.kind.error(format!("{part}: {}", self.message))
     }
 
     /// Logs a fault of tieline's own, and tells the caller only that there was one.

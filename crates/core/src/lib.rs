@@ -5,6 +5,7 @@
 //! deadline, the result cap and the audit line around it. So a connector cannot forget any of
 //! these, and a transport cannot skip them.
 
+mod approval;
 mod audit;
 pub mod budget;
 mod call;
@@ -14,15 +15,18 @@ mod error;
 mod gateway;
 mod prompt;
 mod schema;
+mod sources;
 pub mod suggest;
 mod tool;
 mod validate;
 
+pub use approval::{Answer, Approvals, Decision, Held, Question};
 pub use call::{Call, Caller, Origin, Progress};
 pub use connector::{Connector, Finding, Kind, Resource, Resources};
 pub use error::{ErrorKind, ToolError};
 pub use gateway::{Gateway, ListedResource, Reply, ResourcePage, ResourceTemplate};
 pub use prompt::{Prompt, PromptArgument};
+pub use sources::{AddressSource, Cell, TableSink, TableSource};
 pub use tool::{Effect, Tool};
 
 /// A JSON object: a tool's arguments, or a schema.

@@ -3,7 +3,9 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use tieline_core::config::{ConfigError, Setup};
-use tieline_core::{Connector, Effect, ErrorKind, Finding, Resources, Tool, ToolError};
+use tieline_core::{
+    Connector, Effect, ErrorKind, Finding, Resources, TableSource, Tool, ToolError,
+};
 use tieline_postgres::Database;
 
 use crate::catalog::{Catalog, CatalogCache};
@@ -105,6 +107,10 @@ impl Connector for DatabaseConnector {
 
     fn resources(self: Arc<Self>) -> Option<Arc<dyn Resources>> {
         self.free_sql.then_some(self)
+    }
+
+    fn table_source(self: Arc<Self>) -> Option<Arc<dyn TableSource>> {
+        Some(self)
     }
 
     async fn background(self: Arc<Self>) {

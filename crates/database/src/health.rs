@@ -1,5 +1,6 @@
 //! `tieline check`: whether the policy fits the database, and the role the policy.
 
+use std::ops::ControlFlow;
 use std::time::Instant;
 
 use tieline_core::Finding::{self, Fault, Note, Warning};
@@ -7,10 +8,9 @@ use tieline_postgres::{Error, Query, Row};
 
 use crate::catalog::{Access, Catalog, Exposure, Relation};
 use crate::connector::DatabaseConnector;
-use crate::guard::{self, Terms, Tokens};
 use crate::named::NamedQuery;
 use crate::policy::Policy;
-use crate::query::carry_back;
+use crate::query::Statement;
 
 const ROLE_POWERS: &str = "
 SELECT power FROM pg_roles, LATERAL (VALUES
@@ -34,10 +34,7 @@ impl DatabaseConnector {
         findings.extend(about_functions(&catalog, &self.catalog.policy));
         findings.extend(self.about_role(&catalog).await?);
         for query in &self.queries {
-            findings.push(match self.prepare(query, &catalog).await? {
-                None => Note(format!("the query {} is ready", query.name)),
-                Some(problem) => Fault(format!("the query {} cannot run: {problem}", query.name)),
-            });
+            findings.push(self.prepare(query).await);
         }
         Ok(findings)
     }
@@ -67,34 +64,25 @@ impl DatabaseConnector {
         }))
     }
 
-    /// What keeps a named query from running, if anything does.
-    async fn prepare(
-        &self,
-        query: &NamedQuery,
-        catalog: &Catalog,
-    ) -> Result<Option<String>, Error> {
+    /// Has Postgres plan a named query, with NULL for each parameter, and fetch no row.
+    async fn prepare(&self, query: &NamedQuery) -> Finding {
         let nulls = vec![None; query.parameter_count()];
-        let terms = Terms {
-            rows: None,
-            parameters: nulls.len(),
+        let statement = Statement {
+            sql: &query.sql,
+            parameters: &nulls,
+            is_callers: false,
         };
-        let refusal =
-            match Tokens::scan(&query.sql).and_then(|it| guard::approve(&it, catalog, terms)) {
-                Err(refusal) => refusal,
-                Ok(approved) => match self
-                    .database
-                    .describe(Query::new(&approved.sql.text).bind(&nulls))
-                    .await
-                {
-                    Ok(_) => return Ok(None),
-                    Err(Error::Server(error)) => carry_back(*error, &approved, catalog),
-                    Err(error) => return Err(error),
-                },
-            };
-        Ok(Some(match refusal.hint {
-            Some(hint) => format!("{}. {hint}", refusal.message),
-            None => refusal.message,
-        }))
+        match self
+            .stream(None, statement, Some(0), |_| ControlFlow::Break(()))
+            .await
+        {
+            Ok(_) => Note(format!("the query {} is ready", query.name)),
+            Err(error) => Fault(format!(
+                "the query {} cannot run: {}",
+                query.name,
+                error.message().replace('\n', ". ")
+            )),
+        }
     }
 }
 
@@ -120,6 +108,13 @@ fn about_tables(catalog: &Catalog, policy: &Policy) -> Vec<Finding> {
         .filter(|it| it.access == Access::Open && !it.is_visible());
     findings
         .extend(some_of(unreadable).map(|it| Note(format!("the role can read nothing of {it}"))));
+    let lacks_a_column = |it: &&Relation| {
+        it.columns
+            .iter()
+            .any(|it| !it.readable && it.exposure != Exposure::Hidden)
+    };
+    let partly = some_of(catalog.visible_relations().filter(lacks_a_column));
+    findings.extend(partly.map(|it| Note(format!("the role cannot read every column of {it}"))));
     for relation in catalog.relations() {
         let label = &relation.label;
         if let Access::Withheld(reason) = &relation.access {

@@ -5,6 +5,7 @@
 
 mod catalog;
 mod connector;
+mod export;
 mod grants;
 mod guard;
 mod health;

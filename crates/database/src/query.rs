@@ -16,6 +16,7 @@ use crate::connector::{DatabaseConnector, ensure_sound};
 use crate::guard::{self, Approved, MAX_SQL_LENGTH, Refusal, Terms, Tokens};
 use crate::rows::{Collector, QueryResult};
 
+const GROUPING_ERROR: &str = "42803";
 const UNDEFINED_COLUMN: &str = "42703";
 const UNDEFINED_TABLE: &str = "42P01";
 const INSUFFICIENT_PRIVILEGE: &str = "42501";
@@ -38,10 +39,16 @@ pub(crate) struct Statement<'a> {
     pub(crate) is_callers: bool,
 }
 
-/// Why an attempt failed, and whether a newer catalog might have done better.
+/// Why an attempt failed, and what might make another succeed.
 struct Failure {
     error: ToolError,
-    may_be_stale: bool,
+    remedy: Option<Remedy>,
+}
+
+enum Remedy {
+    NewerCatalog,
+    /// Grouping by the column at this position as well.
+    Grouping(usize),
 }
 
 impl DatabaseConnector {
@@ -50,12 +57,7 @@ impl DatabaseConnector {
         call: Call,
         input: QueryInput,
     ) -> Result<QueryResult, ToolError> {
-        let statement = Statement {
-            // Text copied from a file may begin with a byte order mark.
-            sql: input.sql.trim_start_matches('\u{feff}'),
-            parameters: &[],
-            is_callers: true,
-        };
+        let statement = Statement::from_caller(&input.sql);
         let max_rows = input.max_rows.unwrap_or(usize::MAX);
         self.fetch(&call, statement, max_rows).await
     }
@@ -70,7 +72,9 @@ impl DatabaseConnector {
         let max_rows = max_rows.min(self.max_rows);
         let mut rows = Collector::new(max_rows, call.max_result_bytes());
         // The one row more tells whether there are more.
-        let streamed = self.stream(call, statement, Some(max_rows + 1), |row| rows.push(row));
+        let streamed = self.stream(Some(call), statement, Some(max_rows + 1), |row| {
+            rows.push(row)
+        });
         let (columns, masked) = streamed.await?;
         Ok(rows.finish(columns, masked))
     }
@@ -78,62 +82,65 @@ impl DatabaseConnector {
     /// Gives the rows to `sink`. Returns the columns, and the masked columns that were used.
     pub(crate) async fn stream(
         &self,
-        call: &Call,
+        call: Option<&Call>,
         statement: Statement<'_>,
         rows: Option<usize>,
         mut sink: impl FnMut(Row) -> ControlFlow<()> + Send,
     ) -> Result<(Vec<Column>, Vec<String>), ToolError> {
         let began = Instant::now();
         let tokens = Tokens::scan(statement.sql).map_err(|refusal| statement.explain(refusal))?;
-        call.touch("sql", tokens.outline());
-        let terms = Terms {
-            rows,
-            parameters: statement.parameters.len(),
-        };
+        call.inspect(|call| call.touch("sql", tokens.outline()));
 
         let mut catalog = self.catalog.recent().await?;
-        let mut is_current = false;
+        let (mut is_current, mut ungrouped) = (false, Vec::new());
         loop {
             let mut has_rows = false;
             let sink = |row: Row| {
                 has_rows = true;
                 sink(row)
             };
+            let terms = Terms {
+                rows,
+                parameters: statement.parameters.len(),
+                ungrouped: &ungrouped,
+            };
             let failure = match self
                 .attempt(call, &statement, &tokens, &catalog, terms, sink)
                 .await
             {
                 Ok(done) => return Ok(done),
-                Err(failure) if failure.may_be_stale && !is_current && !has_rows => failure,
-                Err(failure) => return Err(failure.error),
+                Err(failure) => failure,
             };
-            let newer = self.catalog.as_of(began).await?;
-            if Arc::ptr_eq(&newer, &catalog) {
-                return Err(failure.error);
+            match failure.remedy.filter(|_| !has_rows) {
+                Some(Remedy::Grouping(at)) if !ungrouped.contains(&at) => ungrouped.push(at),
+                Some(Remedy::NewerCatalog) if !is_current => {
+                    (catalog, is_current) = (self.catalog.as_of(began).await?, true);
+                }
+                _ => return Err(failure.error),
             }
-            (catalog, is_current) = (newer, true);
         }
     }
 
     async fn attempt(
         &self,
-        call: &Call,
+        call: Option<&Call>,
         statement: &Statement<'_>,
         tokens: &Tokens<'_>,
         catalog: &Catalog,
-        terms: Terms,
+        terms: Terms<'_>,
         sink: impl FnMut(Row) -> ControlFlow<()> + Send,
     ) -> Result<(Vec<Column>, Vec<String>), Failure> {
+        let stale_if = |condition: bool| condition.then_some(Remedy::NewerCatalog);
         ensure_sound(catalog).map_err(|error| Failure {
             error,
-            may_be_stale: true,
+            remedy: stale_if(true),
         })?;
         let approved = guard::approve(tokens, catalog, terms).map_err(|refusal| Failure {
-            may_be_stale: refusal.is_about_a_name,
+            remedy: stale_if(refusal.is_about_a_name),
             error: statement.explain(refusal),
         })?;
         for table in &approved.tables {
-            call.touch("tables", table.as_str());
+            call.inspect(|call| call.touch("tables", table.as_str()));
         }
         let query = Query::new(&approved.sql.text)
             .bind(statement.parameters)
@@ -141,15 +148,20 @@ impl DatabaseConnector {
             .may_take_locks(approved.runs_other_code);
         match self.database.stream(query, sink).await {
             Ok(columns) => Ok((columns, approved.masked.into_iter().collect())),
-            Err(Error::Server(error)) if !error.is_timeout() => Err(Failure {
-                may_be_stale: match error.code.as_str() {
-                    UNDEFINED_COLUMN => approved.is_covered,
-                    code => code == UNDEFINED_TABLE || code == INSUFFICIENT_PRIVILEGE,
-                },
-                error: statement.explain(carry_back(*error, &approved, catalog)),
-            }),
+            Err(Error::Server(error)) if !error.is_timeout() => {
+                let refusal = carry_back(&error, &approved, catalog);
+                let remedy = match error.code.as_str() {
+                    GROUPING_ERROR if approved.is_covered => refusal.position.map(Remedy::Grouping),
+                    UNDEFINED_COLUMN => stale_if(approved.is_covered),
+                    code => stale_if(code == UNDEFINED_TABLE || code == INSUFFICIENT_PRIVILEGE),
+                };
+                Err(Failure {
+                    remedy,
+                    error: statement.explain(refusal),
+                })
+            }
             Err(error) => Err(Failure {
-                may_be_stale: matches!(error, Error::Precondition),
+                remedy: stale_if(matches!(error, Error::Precondition)),
                 error: error.into(),
             }),
         }
@@ -157,7 +169,7 @@ impl DatabaseConnector {
 }
 
 /// Postgres's error, in terms of the text that the caller sent.
-pub(crate) fn carry_back(error: ServerError, approved: &Approved, catalog: &Catalog) -> Refusal {
+fn carry_back(error: &ServerError, approved: &Approved, catalog: &Catalog) -> Refusal {
     let near_column = || {
         let missing = error
             .message
@@ -187,7 +199,16 @@ pub(crate) fn carry_back(error: ServerError, approved: &Approved, catalog: &Cata
     }
 }
 
-impl Statement<'_> {
+impl<'a> Statement<'a> {
+    pub(crate) fn from_caller(sql: &'a str) -> Self {
+        Self {
+            // Text copied from a file may begin with a byte order mark.
+            sql: sql.trim_start_matches('\u{feff}'),
+            parameters: &[],
+            is_callers: true,
+        }
+    }
+
     /// Lays an error out as psql does.
     pub(crate) fn explain(&self, refusal: Refusal) -> ToolError {
         let mut text = refusal.message;

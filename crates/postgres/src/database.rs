@@ -160,8 +160,7 @@ impl Database {
         let slot = self.pool.slot().await;
         let mut may_retry = true;
         loop {
-            let mut connection =
-                (slot.connection().await).map_err(|error| Error::Unreachable(error.to_string()))?;
+            let mut connection = (slot.connection().await).map_err(Error::unreachable)?;
             may_retry &= connection.is_reused();
             let mut transaction = Transaction::new(&mut connection, query, &mut *sink);
             let result = transaction.run(&self.preamble).await;

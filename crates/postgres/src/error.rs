@@ -31,6 +31,11 @@ pub struct ServerError {
 }
 
 impl Error {
+    pub(crate) fn unreachable(error: sqlx::Error) -> Self {
+        let said = error.as_database_error().map(|it| it.message().to_owned());
+        Self::Unreachable(said.unwrap_or_else(|| error.to_string()))
+    }
+
     /// `sql` was sent after `offset` other characters.
     pub(crate) fn new(error: sqlx::Error, sql: &str, offset: usize) -> Self {
         let server = error.as_database_error();

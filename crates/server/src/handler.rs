@@ -16,10 +16,10 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use tieline_core::{Caller, ErrorKind, Gateway, Origin, Reply, ToolError};
+use tieline_core::{Answer, Caller, ErrorKind, Gateway, Origin, Reply, ToolError};
 
 use crate::http::HungUp;
-use crate::listing;
+use crate::{elicitation, listing};
 
 type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
@@ -43,10 +43,13 @@ impl Handler {
     /// Runs a tool, and meanwhile passes on its progress and watches for a client that hangs up.
     async fn run_tool(
         &self,
-        request: CallToolRequestParams,
+        request: &CallToolRequestParams,
+        answer: Option<Answer>,
         context: &Context,
     ) -> Result<Reply, ToolError> {
-        let mut origin = origin(context);
+        let mut origin = origin(context)
+            .can_ask(elicitation::is_offered(context))
+            .with_answer(answer);
         let token = context.meta.get_progress_token();
         let progress = token.map(|token| (token, origin.watch_progress()));
         let report = async {
@@ -67,7 +70,7 @@ impl Handler {
             context.ct.cancel();
             None
         };
-        let arguments = request.arguments.unwrap_or_default();
+        let arguments = request.arguments.clone().unwrap_or_default();
         let call = pin!(self.gateway.call_tool(origin, &request.name, arguments));
         tokio::select! {
             biased;
@@ -121,7 +124,17 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let result = match self.run_tool(request, &context).await {
+        let mut result = self
+            .run_tool(&request, elicitation::answer_in(&request), &context)
+            .await;
+        if let Some(question) = result.as_ref().err().and_then(ToolError::question) {
+            if elicitation::client_retries(&context) {
+                return Ok(elicitation::input_required(question).into());
+            }
+            let answer = elicitation::ask(question, &context).await;
+            result = self.run_tool(&request, Some(answer), &context).await;
+        }
+        let result = match result {
             Ok(reply) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(reply.text)]);
                 result.structured_content = Some(reply.value);

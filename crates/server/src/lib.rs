@@ -2,6 +2,7 @@
 //!
 //! [`Gateway`]: tieline_core::Gateway
 
+mod elicitation;
 mod handler;
 mod http;
 mod listing;

@@ -91,11 +91,7 @@ impl HttpServer {
     }
 
     pub fn post(&self, headers: &[(&str, String)], body: &str) -> HttpReply {
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .proxy(None);
-        let agent = config.timeout_global(Some(PATIENCE)).build().new_agent();
-        let mut request = agent.post(self.url()).content_type("application/json");
+        let mut request = agent().post(self.url()).content_type("application/json");
         request = request.header("accept", "application/json, text/event-stream");
         for (name, value) in headers {
             request = request.header(*name, value);
@@ -127,4 +123,12 @@ impl HttpServer {
         drop(stream.write_all(request.as_bytes()));
         stream
     }
+}
+
+/// A client that takes no proxy, and for which no status is an error.
+pub(crate) fn agent() -> ureq::Agent {
+    let config = ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .proxy(None);
+    config.timeout_global(Some(PATIENCE)).build().new_agent()
 }

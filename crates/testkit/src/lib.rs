@@ -6,8 +6,11 @@ mod certificates;
 mod client;
 mod database;
 mod http;
+mod mailpit;
 mod project;
 mod proxy;
+mod smtp;
+mod web;
 
 use std::time::{Duration, Instant};
 
@@ -15,9 +18,12 @@ pub use certificates::Certificates;
 pub use client::Client;
 pub use database::{Database, PgBouncer};
 pub use http::{HttpReply, HttpServer};
+pub use mailpit::Mailpit;
 pub use project::{Outcome, Project};
 pub use proxy::Proxy;
+pub use smtp::{FaultySmtp, Misstep};
 pub use tieline_scratch::{Folder, Postgres, free_port};
+pub use web::{WebReply, WebRequest, WebServer};
 
 /// Long enough for a loaded CI machine. Nothing that passes waits this long.
 const PATIENCE: Duration = Duration::from_secs(30);

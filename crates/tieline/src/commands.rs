@@ -10,25 +10,21 @@ use serde_json::json;
 use tieline_core::{Caller, Finding, Gateway, Origin};
 use tieline_server::{HttpServer, serve_stdio};
 
-use crate::{interrupted, render};
+use crate::render;
 
 pub(crate) async fn serve(
     gateway: Arc<Gateway>,
     http: Option<Option<SocketAddr>>,
 ) -> Result<ExitCode> {
-    let serving = async {
-        gateway.start()?;
-        let Some(address) = http else {
-            return serve_stdio(gateway).await;
-        };
-        let address = address.unwrap_or(gateway.settings().listen);
-        let server = HttpServer::bind(gateway, address).await?;
-        tracing::info!("serving {}", server.url());
-        server.serve().await
-    };
-    tokio::select! {
-        ended = serving => ended?,
-        ended = interrupted() => ended?,
+    gateway.start()?;
+    match http {
+        None => serve_stdio(gateway).await?,
+        Some(address) => {
+            let address = address.unwrap_or(gateway.settings().listen);
+            let server = HttpServer::bind(gateway, address).await?;
+            tracing::info!("serving {}", server.url());
+            server.serve().await?;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -82,16 +78,12 @@ pub(crate) async fn call(
     as_json: bool,
 ) -> Result<ExitCode> {
     let arguments = match arguments {
-        "-" => &std::io::read_to_string(stdin())?,
+        "-" => &tokio::task::spawn_blocking(|| std::io::read_to_string(stdin())).await??,
         given => given,
     };
     let arguments = serde_json::from_str(arguments.trim_start_matches('\u{feff}'))
         .context(r#"the arguments must be a JSON object, such as '{"sql": "SELECT 1"}'"#)?;
-    let result = tokio::select! {
-        result = gateway.call_tool(Origin::local(), tool, arguments) => result,
-        _ = interrupted() => bail!("interrupted"),
-    };
-    match result {
+    match gateway.call_tool(Origin::local(), tool, arguments).await {
         Ok(reply) if as_json => writeln!(stdout(), "{}", reply.text)?,
         Ok(reply) => writeln!(stdout(), "{}", render::result(&reply.value))?,
         Err(error) => {

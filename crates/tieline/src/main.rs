@@ -1,5 +1,6 @@
 //! The `tieline` command.
 
+mod approvals;
 mod commands;
 #[cfg(feature = "demo")]
 mod demo;
@@ -26,6 +27,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const KINDS: &[Kind] = &[
     #[cfg(feature = "database")]
     tieline_database::KIND,
+    #[cfg(feature = "email")]
+    tieline_email::KIND,
 ];
 
 /// One MCP server that gives AI assistants governed access to a company's own systems.
@@ -83,6 +86,11 @@ enum Command {
         #[arg(long, default_value = "tieline")]
         role: String,
     },
+    /// Decide on held actions, such as mail that needs approval
+    Approvals {
+        #[command(subcommand)]
+        command: Option<approvals::Command>,
+    },
     /// Take a tour on a private Postgres that holds a sample shop
     #[cfg(feature = "demo")]
     Demo {
@@ -114,21 +122,37 @@ fn main() -> ExitCode {
 }
 
 async fn run(cli: Cli) -> Result<ExitCode> {
-    let gateway = || load(&cli.config);
-    match cli.command {
-        Command::Serve { http } => commands::serve(gateway()?, http).await,
-        Command::Check { offline } => commands::check(&*gateway()?, offline).await,
-        Command::Tools { json } => commands::tools(&*gateway()?, json),
+    #[cfg(feature = "demo")]
+    if let Command::Demo { serve } = cli.command {
+        return demo::run(serve).await;
+    }
+    let gateway = load(&cli.config)?;
+    let is_serving = matches!(cli.command, Command::Serve { .. });
+    let ended = tokio::select! {
+        biased;
+        signal = interrupted() => signal.map(|()| if is_serving { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
+        ended = run_on(&gateway, cli.command) => ended,
+    };
+    gateway.finish().await;
+    ended
+}
+
+async fn run_on(gateway: &Arc<Gateway>, command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Serve { http } => commands::serve(Arc::clone(gateway), http).await,
+        Command::Check { offline } => commands::check(gateway, offline).await,
+        Command::Tools { json } => commands::tools(gateway, json),
         Command::Call {
             tool,
             arguments,
             json,
-        } => commands::call(&*gateway()?, &tool, &arguments, json).await,
+        } => commands::call(gateway, &tool, &arguments, json).await,
         Command::Grants { connector, role } => {
-            commands::grants(&*gateway()?, connector.as_deref(), &role).await
+            commands::grants(gateway, connector.as_deref(), &role).await
         }
+        Command::Approvals { command } => approvals::run(gateway, command).await,
         #[cfg(feature = "demo")]
-        Command::Demo { serve } => demo::run(serve).await,
+        Command::Demo { .. } => unreachable!("the demo makes a gateway of its own"),
     }
 }
 

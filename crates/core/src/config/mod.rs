@@ -1,6 +1,7 @@
 //! `connectors.toml`: reading it, overriding it from the environment, and saying what is wrong.
 
 mod interpolate;
+mod postgres_url;
 mod secret;
 mod settings;
 mod setup;
@@ -19,7 +20,7 @@ use serde_json::Value;
 
 pub use secret::Secret;
 pub(crate) use settings::AuditTarget;
-pub use settings::ServerSettings;
+pub use settings::{ServerSettings, StateLocation};
 pub use setup::Setup;
 
 use crate::tool::is_portable_name;
@@ -42,6 +43,7 @@ pub struct ConfigError {
 pub struct Config {
     pub(crate) source: Source,
     pub(crate) server: ServerSettings,
+    pub(crate) state: StateLocation,
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) connectors: IndexMap<String, Object>,
 }
@@ -80,12 +82,24 @@ impl Config {
         let mut server: ServerSettings = source.read("server", server)?;
         server.state_dir = source.folder.join(&server.state_dir);
 
+        let url = server
+            .state_url
+            .as_ref()
+            .map(|url| postgres_url::parse(url, &source.folder));
+        let state = StateLocation {
+            folder: server.state_dir.clone(),
+            postgres: url
+                .transpose()
+                .map_err(|problem| source.key_error("server.state_url", problem))?,
+        };
+
         let prompts = sections.prompts.into_iter();
         let prompts = prompts.map(|(name, prompt)| source.name_prompt(name, prompt));
         Ok(Self {
             prompts: prompts.collect::<Result<_, _>>()?,
             source,
             server,
+            state,
             connectors: sections.connectors,
         })
     }

@@ -3,6 +3,9 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use url::Url;
+
+use super::Secret;
 
 /// The `[server]` section.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -17,6 +20,8 @@ pub struct ServerSettings {
     pub allowed_origins: Vec<String>,
     /// The folder for the audit log and other state.
     pub(crate) state_dir: PathBuf,
+    /// A Postgres database for the state that replicas share. Without it, SQLite in `state_dir`.
+    pub(crate) state_url: Option<Secret>,
     /// The most that one result may take, as compact JSON.
     #[schemars(range(min = 2000))]
     pub(crate) max_result_bytes: usize,
@@ -43,6 +48,7 @@ impl Default for ServerSettings {
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
             state_dir: ".tieline".into(),
+            state_url: None,
             max_result_bytes: 30_000,
             calls_per_minute: 600,
             max_concurrent_calls: 16,
@@ -58,4 +64,14 @@ impl Default for ServerSettings {
 pub(crate) enum AuditTarget {
     File,
     Stderr,
+}
+
+/// Where state is kept.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct StateLocation {
+    /// `state_dir`, which may not exist yet.
+    pub folder: PathBuf,
+    /// `state_url`, which holds a password.
+    pub postgres: Option<Url>,
 }

@@ -1,15 +1,17 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use url::Url;
 
-use super::{ConfigError, Source};
-use crate::Object;
+use super::{ConfigError, Secret, Source, StateLocation, postgres_url};
 use crate::validate::{self, Names};
+use crate::{Connector, Object, suggest};
 
 /// The keys that every connector takes.
 #[derive(Deserialize, JsonSchema)]
@@ -52,12 +54,16 @@ pub struct Setup {
     name: String,
     common: Common,
     section: Value,
+    state: StateLocation,
+    /// The connectors that were built before this one, by name.
+    pub(crate) others: Vec<(String, Arc<dyn Connector>)>,
 }
 
 impl Setup {
     /// `None` for a disabled connector, whose variables need not be set.
     pub(crate) fn new(
         source: &Source,
+        state: &StateLocation,
         name: &str,
         section: Object,
     ) -> Result<Option<Self>, ConfigError> {
@@ -77,6 +83,8 @@ impl Setup {
             name: name.to_owned(),
             common,
             section,
+            state: state.clone(),
+            others: Vec::new(),
         }))
     }
 
@@ -127,6 +135,39 @@ impl Setup {
     /// A path from the configuration. A relative one starts at the file's folder.
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         self.source.folder.join(path)
+    }
+
+    /// The Postgres address in `key`, checked, and with its files' paths made absolute.
+    pub fn postgres_url(&self, key: &str, url: &Secret) -> Result<Url, ConfigError> {
+        postgres_url::parse(url, &self.source.folder).map_err(|problem| self.error(key, problem))
+    }
+
+    pub fn state(&self) -> &StateLocation {
+        &self.state
+    }
+
+    /// What the connector `name` offers, for a kind that is [using others](crate::Kind::using_others).
+    /// `key` is the setting that names it.
+    pub fn connector<T>(
+        &self,
+        key: &str,
+        name: &str,
+        offer: impl Fn(Arc<dyn Connector>) -> Option<T>,
+    ) -> Result<T, ConfigError> {
+        let offers = self
+            .others
+            .iter()
+            .filter_map(|(name, it)| Some((name.as_str(), offer(Arc::clone(it))?)));
+        let (mut found, others): (Vec<_>, Vec<_>) =
+            offers.partition(|(other, _)| *other == name.trim());
+        found.pop().map(|(_, offered)| offered).ok_or_else(|| {
+            let mend = suggest::did_you_mean(name, others.iter().map(|(name, _)| *name));
+            let mend = mend.unwrap_or("Name one that can, or remove the key.".into());
+            self.error(
+                key,
+                format!("is `{name}`, which is no enabled connector that can serve it. {mend}"),
+            )
+        })
     }
 
     pub(crate) fn kind(&self) -> &str {

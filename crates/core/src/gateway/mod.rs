@@ -1,5 +1,6 @@
 //! The configured connectors, behind the pipeline. Transports and the CLI see nothing else.
 
+mod approvals;
 mod limits;
 mod mount;
 mod pipeline;
@@ -19,8 +20,9 @@ use serde_json::Value;
 pub use resources::{ListedResource, ResourcePage, ResourceTemplate};
 
 use self::limits::Limits;
-use crate::audit::{AuditLog, Subject};
+use crate::audit::Subject;
 use crate::budget::clip;
+use crate::call::Shared;
 use crate::config::ServerSettings;
 use crate::{
     Call, Caller, Connector, ErrorKind, Finding, Object, Origin, Prompt, Resources, Tool,
@@ -42,7 +44,7 @@ pub struct Gateway {
     tools: IndexMap<String, (Arc<Mounted>, Tool)>,
     prompts: IndexMap<String, Prompt>,
     limits: Limits,
-    audit: AuditLog,
+    shared: Arc<Shared>,
 }
 
 struct Mounted {
@@ -59,11 +61,17 @@ impl Gateway {
 
     /// Gets ready to serve: opens the audit log and starts the connectors' background work.
     pub fn start(&self) -> io::Result<()> {
-        self.audit.open()?;
+        self.shared.audit.open()?;
         for mounted in &self.connectors {
             tokio::spawn(Arc::clone(&mounted.connector).background());
         }
         Ok(())
+    }
+
+    /// Waits for the work that must not be cut short, such as a mail on its way out.
+    pub async fn finish(&self) {
+        self.shared.unstoppable.close();
+        self.shared.unstoppable.wait().await;
     }
 
     /// The tools that `caller` may use.
@@ -104,7 +112,7 @@ impl Gateway {
 
     /// Reaches every backend at once. The server's own findings come first, as `server`.
     pub async fn check(&self) -> Vec<(&str, Vec<Finding>)> {
-        let audit = match self.audit.open() {
+        let audit = match self.shared.audit.open() {
             Ok(()) => Finding::Note("the audit log can be written".into()),
             Err(error) => Finding::Fault(error.to_string()),
         };

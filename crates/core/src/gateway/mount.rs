@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use tokio_util::task::TaskTracker;
 
 use super::limits::Limits;
 use super::{Gateway, Mounted};
 use crate::audit::AuditLog;
+use crate::call::Shared;
 use crate::config::{Config, ConfigError, NAME_RULE, Setup};
 use crate::tool::is_portable_name;
 use crate::{Kind, suggest};
@@ -16,16 +18,29 @@ impl Gateway {
     pub fn new(config: Config, kinds: &[Kind]) -> Result<Self, ConfigError> {
         let mut gateway = Self {
             limits: Limits::new(&config.server),
-            audit: AuditLog::new(&config.server),
+            shared: Arc::new(Shared {
+                max_result_bytes: config.server.max_result_bytes,
+                audit: AuditLog::new(&config.server),
+                unstoppable: TaskTracker::new(),
+            }),
             settings: config.server,
             connectors: Vec::new(),
             tools: IndexMap::new(),
             prompts: IndexMap::new(),
         };
+        let mut setups = Vec::new();
         for (name, section) in config.connectors {
-            if let Some(mut setup) = Setup::new(&config.source, &name, section)? {
-                gateway.mount(&mut setup, kinds)?;
+            if let Some(setup) = Setup::new(&config.source, &config.state, &name, section)? {
+                setups.push((kind_of(&setup, kinds)?, setup));
             }
+        }
+        setups.sort_by_key(|(kind, _)| kind.uses_others);
+        for (kind, mut setup) in setups {
+            let built = gateway.connectors.iter();
+            setup.others = built
+                .map(|it| (it.name.clone(), Arc::clone(&it.connector)))
+                .collect();
+            gateway.mount(&mut setup, kind)?;
         }
         // The operator's prompt replaces a connector's of the same name.
         let prompts = config.prompts.into_iter();
@@ -33,8 +48,8 @@ impl Gateway {
         Ok(gateway)
     }
 
-    fn mount(&mut self, setup: &mut Setup, kinds: &[Kind]) -> Result<(), ConfigError> {
-        let connector = (kind_of(setup, kinds)?.build)(setup)?;
+    fn mount(&mut self, setup: &mut Setup, kind: Kind) -> Result<(), ConfigError> {
+        let connector = (kind.build)(setup)?;
         let mounted = Arc::new(Mounted {
             name: setup.name().to_owned(),
             timeout: setup.timeout(),

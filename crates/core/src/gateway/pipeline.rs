@@ -1,6 +1,7 @@
 //! The one path of every call: limits, a deadline, cancellation, panics, the cap, the audit line.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -47,9 +48,9 @@ impl Gateway {
         mounted: Option<&Mounted>,
         work: impl FnOnce(Call) -> F,
     ) -> Result<T, ToolError> {
-        let call = Call::new(origin, self.settings.max_result_bytes);
+        let call = Call::new(origin, Arc::clone(&self.shared));
         let mut record = Record {
-            log: &self.audit,
+            log: &self.shared.audit,
             call: &call,
             subject,
             began: Some(Instant::now()),
@@ -81,9 +82,13 @@ impl Gateway {
 /// Ends when time is up, and until then shows the client that the call is alive.
 async fn deadline(call: &Call, timeout: Duration) -> ToolError {
     let began = Instant::now();
+    let mut due = began + timeout;
     loop {
-        sleep_until((Instant::now() + HEARTBEAT).min(began + timeout)).await;
-        if began.elapsed() >= timeout {
+        let before = Instant::now();
+        sleep_until((before + HEARTBEAT).min(due)).await;
+        if call.is_off_the_clock() {
+            due = (due + before.elapsed()).max(Instant::now() + HEARTBEAT);
+        } else if Instant::now() >= due {
             return ErrorKind::Timeout.error(format!(
                 "The call was stopped at its limit of {} s. Ask for less, or try again later.",
                 timeout.as_secs()

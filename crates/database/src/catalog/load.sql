@@ -15,7 +15,7 @@ UNION ALL
 SELECT 'relation', json_build_object(
     'oid', c.oid::int8, 'schema', s.name, 'name', c.relname, 'kind', c.relkind,
     'label', quote_ident(s.name) || '.' || quote_ident(c.relname),
-    'system', s.system, 'usable', s.usable, 'partition', c.relispartition,
+    'row_type', c.reltype::int8, 'system', s.system, 'usable', s.usable, 'partition', c.relispartition,
     'extension', c.oid IN (SELECT objid FROM in_extension WHERE classid = 'pg_class'::regclass),
     'writable', has_table_privilege(c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE'),
     'estimated_rows', CASE WHEN c.reltuples > 0 THEN c.reltuples::int8 END,
@@ -49,9 +49,11 @@ SELECT 'relation', json_build_object(
             'relations', ARRAY(SELECT DISTINCT split_part(part, ' ', 1)::int8
                                FROM unnest((string_to_array(tree, ' :relid '))[2:]) part),
             'functions', ARRAY(SELECT DISTINCT rtrim(split_part(part, ' ', 1), '})')::int8
-                               FROM unnest((string_to_array(replace(tree, ' :opfuncid ', ' :funcid '),
-                                                            ' :funcid '))[2:]) part),
-            'whole_row', strpos(tree, ' :varattno 0 ') > 0,
+                               FROM unnest(ARRAY[' :funcid ', ' :opfuncid ', ' :aggfnoid ', ' :winfnoid ']) field,
+                                    unnest((string_to_array(tree, field))[2:]) part),
+            'whole_rows', ARRAY(SELECT DISTINCT split_part(part, ' ', 1)::int8
+                                FROM unnest((string_to_array(tree, ' :varattno 0 :vartype '))[2:]) part),
+            'joins', strpos(tree, '{JOINEXPR ') > 0,
             'columns', ARRAY(SELECT json_build_array(refobjid::int8, refobjsubid) FROM pg_depend
                              WHERE (classid, objid) = ('pg_rewrite'::regclass, r.oid)
                                AND refclassid = 'pg_class'::regclass AND refobjsubid > 0))
@@ -62,7 +64,12 @@ WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm')
 
 UNION ALL
 SELECT 'function', json_build_array(
-    s.name, p.proname, array_agg(p.oid::int8), s.system, max(p.provolatile::text),
+    s.name, p.proname, array_agg(p.oid::int8), s.system,
+    -- An aggregate is called immutable whatever it is made of.
+    max(CASE WHEN p.prokind <> 'a' OR s.system THEN p.provolatile::text ELSE (
+        SELECT max(part.provolatile::text) FROM pg_aggregate a JOIN pg_proc part
+            ON part.oid IN (aggtransfn, aggfinalfn, aggcombinefn, aggmtransfn, aggminvtransfn, aggmfinalfn)
+        WHERE a.aggfnoid = p.oid) END),
     bool_and(p.oid IN (SELECT objid FROM in_extension WHERE classid = 'pg_proc'::regclass)),
     bool_or(p.pronargs > 0 AND p.pronargs - p.pronargdefaults <= 1
             AND p.proargtypes[0] <> 'internal'::regtype),
@@ -79,6 +86,9 @@ SELECT 'type', json_build_array(
     t.typrelid::int8,
     CASE WHEN t.typtype = 'e'
          THEN ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder)
+         ELSE '{}' END,
+    CASE WHEN (SELECT relkind FROM pg_class WHERE oid = t.typrelid) = 'c'
+         THEN ARRAY(SELECT atttypid::int8 FROM pg_attribute WHERE attrelid = t.typrelid AND NOT attisdropped)
          ELSE '{}' END)
 FROM pg_type t JOIN schema s ON s.oid = t.typnamespace
 

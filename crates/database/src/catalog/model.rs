@@ -51,6 +51,7 @@ pub(crate) struct Relation {
     pub(crate) label: String,
     /// `pg_class.relkind`.
     pub(crate) kind: char,
+    row_type: Oid,
     pub(crate) system: bool,
     /// Whether the role may use its schema.
     pub(crate) usable: bool,
@@ -156,9 +157,20 @@ pub(crate) struct View {
     pub(crate) stamp: u64,
     pub(crate) relations: Vec<Oid>,
     pub(crate) functions: Vec<Oid>,
-    /// Whether it uses some row as a value, which takes in every column.
-    pub(crate) whole_row: bool,
-    pub(crate) columns: Vec<(Oid, i16)>,
+    /// The types of the rows that it uses as values, which takes in every column.
+    whole_rows: Vec<Oid>,
+    joins: bool,
+    columns: Vec<(Oid, i16)>,
+}
+
+impl View {
+    pub(crate) fn reads(&self, table: &Relation, column: &Column) -> bool {
+        const RECORD: Oid = 2249;
+        // The row of a join has no type of its own, and may hold any table's columns.
+        let holds_table = |row: &Oid| *row == table.row_type || (*row == RECORD && self.joins);
+        self.whole_rows.iter().any(holds_table)
+            || self.columns.contains(&(table.oid, column.number))
+    }
 }
 
 /// Every overload of one name in one schema.
@@ -207,6 +219,8 @@ pub(crate) struct Type {
     /// The relation whose row it is, or 0.
     pub(crate) relation: Oid,
     pub(crate) enum_values: Vec<String>,
+    /// The types of its fields, if it is a composite type but no table's.
+    pub(crate) fields: Vec<Oid>,
 }
 
 #[derive(Deserialize)]

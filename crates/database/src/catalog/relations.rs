@@ -184,12 +184,11 @@ impl Catalog {
         // Before Postgres 16, a view's tree names the view itself as well.
         let others = view.relations.iter().filter(|oid| **oid != relation.oid);
         for source in others.filter_map(|oid| self.relation(*oid)) {
-            let is_read = |number| view.whole_row || view.columns.contains(&(source.oid, number));
             let mut protected = source
                 .columns
                 .iter()
                 .filter(|it| it.exposure != Exposure::Plain);
-            if let Some(column) = protected.find(|column| is_read(column.number)) {
+            if let Some(column) = protected.find(|column| view.reads(source, column)) {
                 return Some(format!(
                     "reads the protected {}.{}",
                     source.label, column.label

@@ -81,7 +81,9 @@ impl<'a> Guard<'a> {
                         None => self.each([step]),
                     })
             }
-            N::ParamRef(it) if (1..=self.parameters).contains(&(it.number as usize)) => Ok(()),
+            N::ParamRef(it) if (1..=self.terms.parameters).contains(&(it.number as usize)) => {
+                Ok(())
+            }
             N::ParamRef(it) => Err(Refusal::invalid(format!(
                 "there is no parameter ${}",
                 it.number

@@ -26,8 +26,7 @@ pub(super) fn precondition<'a>(
         ));
         for read in catalog.beneath(relation).filter(|it| !it.system) {
             definitions.extend(read.view.as_ref().map(|view| (read.oid, view.stamp)));
-            // A cover lists its columns, so a new one cannot get out through it.
-            if read.watched && !(read.oid == relation.oid && read.needs_cover()) {
+            if read.watched {
                 column_lists.insert(read.oid, read.column_stamp);
             }
         }

@@ -1,129 +1,92 @@
 //! Keeps `GROUP BY primary_key` working on a covered table.
 //!
 //! Postgres lets a query select any column of a table that it groups by its primary key. A subquery
-//! has no key, so the guard adds those columns to GROUP BY, which changes no group.
+//! has no key, so Postgres objects, and points at the column. The query is then approved again with
+//! that column added to GROUP BY, which changes no group. Only Postgres knows which columns need
+//! it: adding one that it did not ask for, such as one inside an aggregate, could split a group.
 
 use pg_query::NodeEnum;
-use pg_query::protobuf::{CoercionForm, ColumnRef, Node, ResTarget, SelectStmt, Token};
+use pg_query::protobuf::{
+    CoercionForm, ColumnRef, GroupingSetKind, Node, ResTarget, SelectStmt, Token,
+};
 use tieline_postgres::quote_identifier;
 
-use super::edits::Edits;
 use super::scope::{ColumnUse, TableUse, split};
-use super::{Guard, Tokens, integer};
-use crate::catalog::{Catalog, Exposure};
+use super::{Guard, integer};
+use crate::catalog::Exposure;
 
-/// A column that is grouped by, and where GROUP BY mentions it.
-type Grouped<'a> = (&'a ColumnRef, i32);
+/// A column as its table, if that is given, and its name.
+type Named<'a> = (Option<&'a str>, &'a str);
 
 impl<'a> Guard<'a> {
-    /// Expects the level's references to be those of the select list and of HAVING.
+    /// Takes the references to this SELECT's tables that Postgres has objected to.
     pub(super) fn keep_grouping_by_key(&mut self, select: &'a SelectStmt) {
-        if select.group_clause.is_empty() {
-            return;
-        }
-        let level = std::mem::take(self.level());
-        let is_input = |name: &str| level.items.iter().any(|item| item.columns.contains(&name));
-        let mut grouped = Vec::new();
-        collect(
-            &select.group_clause,
-            &select.target_list,
-            &is_input,
-            &mut grouped,
-        );
-
-        for item in &level.items {
-            let [table] = item.tables[..] else { continue };
+        let objections = std::mem::take(&mut self.level().ungrouped);
+        for (table, reference) in objections {
             let table = &self.tables[table];
-            let Some(at) = key_location(table, &grouped).filter(|_| item.name == Some(table.name))
-            else {
+            let key_at = |item| Some((self.always_grouped(item, select), location(item)?));
+            let grouped: Vec<_> = select.group_clause.iter().filter_map(key_at).collect();
+            let Some(at) = key_location(table, &grouped) else {
                 continue;
             };
-            let dependents = Dependents {
-                catalog: self.catalog,
-                tokens: self.tokens,
-                table,
-            };
-            let mut added: Vec<String> = dependents.grouped_forms().collect();
-            if !is_input(table.name)
-                && level
-                    .references
-                    .iter()
-                    .any(|it| split(it) == (None, Some(table.name)))
-            {
-                added.push(quote_identifier(table.name));
-            }
-            for column in added {
-                self.edits.insert(at as usize, &format!("{column},"));
-            }
-            for reference in &level.references {
-                let is_output = outputs(&select.target_list)
-                    .filter_map(column_of)
-                    .any(|it| it.location == reference.location);
-                let covers_table = split(reference)
-                    .0
-                    .map_or(level.items.len() == 1, |name| name == table.name);
-                dependents.match_grouped_form(
-                    reference,
-                    is_output && covers_table,
-                    &mut self.edits,
-                );
-            }
-        }
-        *self.level() = level;
-    }
-}
+            let alias = quote_identifier(table.name);
+            let name = |column: &ColumnUse| format!("{alias}.{}", quote_identifier(column.name));
 
-/// The columns that depend on a table's key. Those of a type with no equality, such as `json`, are
-/// grouped as text, and cast back where they are selected.
-struct Dependents<'a> {
-    catalog: &'a Catalog,
-    tokens: &'a Tokens<'a>,
-    table: &'a TableUse<'a>,
-}
-
-impl Dependents<'_> {
-    fn grouped_forms(&self) -> impl Iterator<Item = String> {
-        let used = self.table.columns.iter().filter(|column| column.is_used);
-        used.map(|column| match self.cast_back(column) {
-            Some(_) => format!("{}::pg_catalog.text", self.name(column)),
-            None => self.name(column),
-        })
-    }
-
-    /// `may_expand` says that, if the reference is a star, it stands for this table's columns.
-    fn match_grouped_form(&self, reference: &ColumnRef, may_expand: bool, edits: &mut Edits) {
-        let first = self.tokens.at(reference.location);
-        let span = self
-            .tokens
-            .between(first, self.tokens.after_name(first, reference.fields.len()));
-        let columns = &self.table.columns;
-        if let Some(column) = columns
-            .iter()
-            .find(|it| refers_to(reference, self.table, it))
-        {
-            if let Some(cast) = self.cast_back(column) {
-                edits.insert(span.start, "(");
-                edits.insert(span.end, &format!("{cast})"));
-            }
-        } else if may_expand
-            && split(reference).1.is_none()
-            && reference.fields.len() <= 2
-            && !self.tokens.is(first - 1, Token::Ascii40)
-            && columns.iter().any(|it| self.cast_back(it).is_some())
-        {
-            let expanded = columns
+            let first = self.tokens.at(reference.location);
+            let span = self.span_of(reference);
+            let is_whole_item =
+                !self.tokens.is(first - 1, Token::Ascii40) && reference.fields.len() <= 2;
+            let meant = split(reference).1;
+            let columns = table
+                .columns
                 .iter()
-                .map(|it| self.name(it) + &self.cast_back(it).unwrap_or_default());
-            edits.replace(span, &Vec::from_iter(expanded).join(", "));
+                .filter(|it| meant.is_none_or(|meant| meant == it.name));
+            // Those of a type with no equality are grouped as text, and cast back where they are used.
+            let columns: Vec<_> = columns.map(|it| (it, self.cast_back(it))).collect();
+            match (meant, columns.as_slice()) {
+                (Some(_), []) => self.edits.insert(at, &format!("{alias},")),
+                (Some(_), [(_, Some(cast))]) => {
+                    self.edits.insert(span.start, "(");
+                    self.edits.insert(span.end, &format!("{cast})"));
+                }
+                (None, _) if !is_whole_item => self.edits.insert(at, &format!("{alias},")),
+                (None, all)
+                    if all.iter().any(|(_, cast)| cast.is_some())
+                        && self.is_own_star(reference) =>
+                {
+                    let spelt = all
+                        .iter()
+                        .map(|(it, cast)| name(it) + cast.as_deref().unwrap_or(""));
+                    self.edits.replace(span, &Vec::from_iter(spelt).join(", "));
+                }
+                _ => {}
+            }
+            for (column, cast) in columns {
+                // A star takes in columns that a ROLLUP may have, which must stay out of some groups.
+                if !select
+                    .group_clause
+                    .iter()
+                    .any(|item| mentions(item, table, column))
+                {
+                    let as_text = if cast.is_some() {
+                        "::pg_catalog.text"
+                    } else {
+                        ""
+                    };
+                    self.edits
+                        .insert(at, &format!("{}{as_text},", name(column)));
+                }
+            }
         }
     }
 
-    fn name(&self, column: &ColumnUse) -> String {
-        format!(
-            "{}.{}",
-            quote_identifier(self.table.name),
-            quote_identifier(column.name)
-        )
+    /// Whether a star stands for the columns of one table.
+    fn is_own_star(&self, star: &ColumnRef) -> bool {
+        split(star).0.is_some()
+            || self
+                .levels
+                .last()
+                .is_some_and(|level| level.items.len() == 1)
     }
 
     fn cast_back(&self, ColumnUse { column, .. }: &ColumnUse) -> Option<String> {
@@ -132,24 +95,76 @@ impl Dependents<'_> {
             inner.category == 'G' || matches!(&*inner.name, "json" | "xml" | "jsonpath");
         has_no_equality.then(|| format!("::pg_catalog.text::{}", column.r#type))
     }
-}
 
-fn outputs(targets: &[Node]) -> impl Iterator<Item = &ResTarget> {
-    targets.iter().filter_map(|target| match &target.node {
-        Some(NodeEnum::ResTarget(target)) => Some(&**target),
-        _ => None,
-    })
-}
+    /// The columns that an item of GROUP BY puts into every group: by name, by position or by the
+    /// name of an output.
+    fn always_grouped(&self, item: &'a Node, select: &'a SelectStmt) -> Vec<Named<'a>> {
+        let items = || {
+            self.levels
+                .last()
+                .into_iter()
+                .flat_map(|level| &level.items)
+        };
+        match &item.node {
+            Some(NodeEnum::RowExpr(row))
+                if row.row_format() == CoercionForm::CoerceImplicitCast =>
+            {
+                row.args
+                    .iter()
+                    .flat_map(|it| self.always_grouped(it, select))
+                    .collect()
+            }
+            Some(NodeEnum::GroupingSet(sets))
+                if sets.kind() == GroupingSetKind::GroupingSetSets =>
+            {
+                let sets = sets
+                    .content
+                    .iter()
+                    .map(|set| self.always_grouped(set, select));
+                let common = |all: Vec<_>, set: Vec<_>| {
+                    all.into_iter().filter(|it| set.contains(it)).collect()
+                };
+                sets.reduce(common).unwrap_or_default()
+            }
+            Some(NodeEnum::ColumnRef(reference)) => match split(reference) {
+                (None, Some(name)) if !items().any(|item| item.columns.contains(&name)) => {
+                    let output = outputs(select).find(|output| output.name == name);
+                    Vec::from_iter(output.and_then(column_of).and_then(named))
+                }
+                _ => Vec::from_iter(named(reference)),
+            },
+            _ => {
+                Vec::from_iter(integer(item).and_then(|position| self.output_at(position, select)))
+            }
+        }
+    }
 
-fn column_of(target: &ResTarget) -> Option<&ColumnRef> {
-    match target.val.as_ref()?.node.as_ref()? {
-        NodeEnum::ColumnRef(reference) => Some(reference),
-        _ => None,
+    /// The column at a position of the select list, counted from 1, as far as stars let it be known.
+    fn output_at(&self, position: usize, select: &'a SelectStmt) -> Option<Named<'a>> {
+        let mut columns = Vec::new();
+        for output in outputs(select) {
+            if columns.len() >= position {
+                break;
+            }
+            match column_of(output) {
+                Some(star) if split(star).1.is_none() => {
+                    let mut items = self.levels.last()?.items.iter();
+                    let item =
+                        items.find(|it| split(star).0.is_none_or(|name| it.name == Some(name)))?;
+                    let is_a_table = item.tables.len() == 1
+                        && item.name == Some(self.tables[item.tables[0]].name);
+                    (is_a_table && self.is_own_star(star)).then_some(())?;
+                    columns.extend(item.columns.iter().map(|column| Some((item.name, *column))));
+                }
+                column => columns.push(column.and_then(named)),
+            }
+        }
+        *columns.get(position.checked_sub(1)?)?
     }
 }
 
 /// Where GROUP BY mentions the key of a covered table, if it has all of it.
-fn key_location(table: &TableUse, grouped: &[Grouped]) -> Option<i32> {
+fn key_location(table: &TableUse, grouped: &[(Vec<Named>, usize)]) -> Option<usize> {
     let key = table
         .relation
         .primary_key()
@@ -161,49 +176,57 @@ fn key_location(table: &TableUse, grouped: &[Grouped]) -> Option<i32> {
             .find(|it| it.column.number == *number)?;
         let (_, at) = grouped
             .iter()
-            .find(|(it, _)| refers_to(it, table, column))?;
+            .find(|(all, _)| all.iter().any(|it| refers_to(*it, table, column)))?;
         (column.column.exposure == Exposure::Plain).then_some(*at)
     };
     key.columns.iter().map(mention).min()?
 }
 
-fn refers_to(reference: &ColumnRef, table: &TableUse, column: &ColumnUse) -> bool {
-    let (qualifier, name) = split(reference);
-    name == Some(column.name) && qualifier.is_none_or(|qualifier| qualifier == table.name)
+fn refers_to((qualifier, name): Named, table: &TableUse, column: &ColumnUse) -> bool {
+    name == column.name && qualifier.is_none_or(|qualifier| qualifier == table.name)
 }
 
-/// The plain columns in GROUP BY, whether by name, by position or by the name of an output.
-fn collect<'a>(
-    items: &'a [Node],
-    targets: &'a [Node],
-    is_input: &dyn Fn(&str) -> bool,
-    found: &mut Vec<Grouped<'a>>,
-) {
-    for item in items {
-        match &item.node {
-            Some(NodeEnum::RowExpr(row))
-                if row.row_format() == CoercionForm::CoerceImplicitCast =>
-            {
-                collect(&row.args, targets, is_input, found);
-            }
-            Some(NodeEnum::AConst(constant)) => {
-                // A star before it shifts the positions, by a number of columns that may be unknown.
-                let before = outputs(targets).take(integer(item).unwrap_or(0));
-                let columns: Vec<_> = before.map(column_of).collect();
-                let has_star = columns.iter().flatten().any(|it| split(it).1.is_none());
-                let column = columns.last().copied().flatten().filter(|_| !has_star);
-                found.extend(column.map(|column| (column, constant.location)));
-            }
-            Some(NodeEnum::ColumnRef(reference)) => {
-                let column = match split(reference) {
-                    (None, Some(name)) if !is_input(name) => outputs(targets)
-                        .find(|it| it.name == name)
-                        .and_then(column_of),
-                    _ => Some(reference),
-                };
-                found.extend(column.map(|column| (column, reference.location)));
-            }
-            _ => {}
+fn mentions(item: &Node, table: &TableUse, column: &ColumnUse) -> bool {
+    match &item.node {
+        Some(NodeEnum::RowExpr(row)) => row.args.iter().any(|it| mentions(it, table, column)),
+        Some(NodeEnum::GroupingSet(set)) => {
+            set.content.iter().any(|it| mentions(it, table, column))
         }
+        Some(NodeEnum::ColumnRef(it)) => named(it).is_some_and(|it| refers_to(it, table, column)),
+        _ => false,
+    }
+}
+
+/// Where an item of GROUP BY begins.
+fn location(item: &Node) -> Option<usize> {
+    let location = match item.node.as_ref()? {
+        NodeEnum::RowExpr(it) => it.location,
+        NodeEnum::GroupingSet(it) => it.location,
+        NodeEnum::ColumnRef(it) => it.location,
+        NodeEnum::AConst(it) => it.location,
+        _ => return None,
+    };
+    location.try_into().ok()
+}
+
+fn named(reference: &ColumnRef) -> Option<Named<'_>> {
+    let (table, column) = split(reference);
+    Some((table, column?))
+}
+
+fn outputs(select: &SelectStmt) -> impl Iterator<Item = &ResTarget> {
+    select
+        .target_list
+        .iter()
+        .filter_map(|target| match &target.node {
+            Some(NodeEnum::ResTarget(target)) => Some(&**target),
+            _ => None,
+        })
+}
+
+fn column_of(target: &ResTarget) -> Option<&ColumnRef> {
+    match target.val.as_ref()?.node.as_ref()? {
+        NodeEnum::ColumnRef(reference) => Some(reference),
+        _ => None,
     }
 }

@@ -104,11 +104,13 @@ pub(crate) struct Approved {
 
 /// What a query may do and return.
 #[derive(Clone, Copy)]
-pub(crate) struct Terms {
+pub(crate) struct Terms<'a> {
     /// Postgres is asked for no more rows than this.
     pub(crate) rows: Option<usize>,
     /// How many of `$1`, `$2` and so on are bound.
     pub(crate) parameters: usize,
+    /// Positions of columns that, Postgres has said, must appear in GROUP BY.
+    pub(crate) ungrouped: &'a [usize],
 }
 
 pub(crate) fn approve(tokens: &Tokens, catalog: &Catalog, terms: Terms) -> Verdict<Approved> {
@@ -178,7 +180,9 @@ fn walk(
     let mut guard = Guard {
         catalog,
         tokens,
-        parameters: terms.parameters,
+        terms,
+        references: 0,
+        columns_in_from: 0,
         levels: Vec::new(),
         tables: Vec::new(),
         unpinned: BTreeSet::new(),
@@ -243,7 +247,10 @@ fn words(nodes: &[Node]) -> Vec<&str> {
 struct Guard<'a> {
     catalog: &'a Catalog,
     tokens: &'a Tokens<'a>,
-    parameters: usize,
+    terms: Terms<'a>,
+    /// How many column references have been walked.
+    references: usize,
+    columns_in_from: usize,
     /// The SELECTs around the node at hand, outermost first.
     levels: Vec<Level<'a>>,
     tables: Vec<TableUse<'a>>,

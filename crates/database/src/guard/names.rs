@@ -2,6 +2,8 @@
 //!
 //! What is hidden is refused in the same words as what does not exist.
 
+use std::collections::BTreeSet;
+
 use pg_query::protobuf::{Node, RangeVar, Token, TypeName};
 use tieline_core::suggest::did_you_mean;
 use tieline_postgres::quote_identifier;
@@ -95,7 +97,7 @@ impl<'a> Guard<'a> {
                     parts.join(".")
                 );
                 let hint = hint.unwrap_or(
-                    "Functions that only compute from their arguments can be used.".into(),
+                    "Postgres's own functions for computing are allowed. Others need the operator's leave, in `functions`.".into(),
                 );
                 return Err(Refusal::of_name(message, location).hint(hint));
             }
@@ -149,9 +151,9 @@ impl<'a> Guard<'a> {
         self.each(&name.typmods)
     }
 
-    /// The type of a table's row lists all its columns, so it is allowed only if they are.
+    /// A cast to a type also casts to the types inside it. The type of a table's row lists all its
+    /// columns, so it is allowed only if they are.
     fn allows_type(&self, named: &Type) -> bool {
-        let innermost = self.catalog.innermost_type(named.oid).unwrap_or(named);
         let is_open = |table: &Relation| {
             table.is_visible()
                 && table
@@ -159,12 +161,23 @@ impl<'a> Guard<'a> {
                     .iter()
                     .all(|it| it.exposure != Exposure::Hidden)
         };
-        !names_objects(innermost)
-            && self
-                .catalog
-                .relation(innermost.relation)
-                .is_none_or(is_open)
-            && self.catalog.allows_cast_to(named.oid)
+        let (mut pending, mut seen) = (vec![named.oid], BTreeSet::new());
+        while let Some(part) = pending.pop().and_then(|oid| self.catalog.r#type(oid)) {
+            let table = self.catalog.relation(part.relation);
+            if names_objects(part)
+                || !self.catalog.allows_cast_to(part.oid)
+                || !table.is_none_or(is_open)
+            {
+                return false;
+            }
+            let columns = table
+                .into_iter()
+                .flat_map(|table| &table.columns)
+                .map(|it| &it.type_oid);
+            let inside = part.inner.iter().chain(&part.fields).chain(columns);
+            pending.extend(inside.filter(|oid| seen.insert(**oid)));
+        }
+        true
     }
 
     /// The parser is Postgres 18's. To an older server, `json_value(…)` and its kin are not syntax

@@ -1,5 +1,7 @@
 //! What the names in a SELECT can refer to.
 
+use std::ops::Range;
+
 use pg_query::protobuf::ColumnRef;
 
 use super::{Guard, Verdict, word, words};
@@ -11,8 +13,8 @@ pub(super) struct Level<'a> {
     /// The WITH queries that are in scope so far, with the columns that they are known to have.
     pub(super) ctes: Vec<(&'a str, Vec<&'a str>)>,
     pub(super) items: Vec<Item<'a>>,
-    /// The columns named directly in this SELECT, in the order of the walk.
-    pub(super) references: Vec<&'a ColumnRef>,
+    /// References that Postgres wants in GROUP BY, each with its position in [`Guard::tables`].
+    pub(super) ungrouped: Vec<(usize, &'a ColumnRef)>,
 }
 
 /// Something in FROM.
@@ -70,7 +72,15 @@ impl<'a> Guard<'a> {
     }
 
     pub(super) fn column_reference(&mut self, reference: &'a ColumnRef) -> Verdict {
-        self.level().references.push(reference);
+        self.references += 1;
+        if self
+            .terms
+            .ungrouped
+            .iter()
+            .any(|at| self.span_of(reference).contains(at))
+        {
+            self.note_ungrouped(reference);
+        }
         match split(reference) {
             (None, None) => {
                 let tables = self
@@ -98,6 +108,36 @@ impl<'a> Guard<'a> {
         }
         self.drop_schema(reference);
         Ok(())
+    }
+
+    pub(super) fn span_of(&self, reference: &ColumnRef) -> Range<usize> {
+        let first = self.tokens.at(reference.location);
+        self.tokens
+            .between(first, self.tokens.after_name(first, reference.fields.len()))
+    }
+
+    /// Hands the reference to the SELECT whose tables it means.
+    fn note_ungrouped(&mut self, reference: &'a ColumnRef) {
+        let is_meant = |item: &&Item| match split(reference) {
+            (Some(table), _) => item.name == Some(table),
+            (None, Some(name)) => item.columns.contains(&name) || item.name == Some(name),
+            (None, None) => true,
+        };
+        let mut levels = self.levels.iter_mut();
+        if let Some(level) = levels.rfind(|level| level.items.iter().any(|it| is_meant(&it))) {
+            let tables =
+                level
+                    .items
+                    .iter()
+                    .filter(is_meant)
+                    .filter_map(|item| match item.tables[..] {
+                        [table] if item.name == Some(self.tables[table].name) => {
+                            Some((table, reference))
+                        }
+                        _ => None,
+                    });
+            level.ungrouped.extend(Vec::from_iter(tables));
+        }
     }
 
     /// Whether everything that `table` could mean has this column.

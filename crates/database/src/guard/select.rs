@@ -1,5 +1,7 @@
 //! SELECT, WITH and FROM.
 
+use std::collections::HashSet;
+
 use pg_query::NodeEnum;
 use pg_query::protobuf::{
     Alias, CommonTableExpr, JoinExpr, Node, RangeFunction, RangeTableSample, RangeVar, SelectStmt,
@@ -8,6 +10,9 @@ use pg_query::protobuf::{
 
 use super::scope::{ColumnUse, Item, Level, TableUse, split};
 use super::{Guard, Refusal, Verdict, read_only, word, words};
+
+/// Bounds the work and the rewritten text, which both grow with the width of the tables.
+const MAX_COLUMNS_IN_FROM: usize = 50_000;
 
 /// Some of the columns that a query gives.
 type Columns<'a> = Vec<&'a str>;
@@ -79,7 +84,6 @@ impl<'a> Guard<'a> {
         for clause in [where_clause, limit_offset, limit_count] {
             self.maybe(clause)?;
         }
-        self.level().references.clear();
         self.each(target_list)?;
         self.maybe(having_clause)?;
         self.keep_grouping_by_key(select);
@@ -122,19 +126,19 @@ impl<'a> Guard<'a> {
             Some(NodeEnum::RangeFunction(function)) => return self.function_in_from(function),
             Some(NodeEnum::RangeSubselect(from)) => {
                 let columns = self.subquery(from.subquery.as_deref())?;
-                self.add_item(None, &from.alias, columns, Vec::new());
+                self.add_item(None, &from.alias, columns, Vec::new())?;
             }
             Some(NodeEnum::RangeTableFunc(xml)) => {
                 self.maybe(&xml.docexpr)?;
                 self.maybe(&xml.rowexpr)?;
                 self.each(xml.namespaces.iter().chain(&xml.columns))?;
-                self.add_item(None, &xml.alias, Vec::new(), Vec::new());
+                self.add_item(None, &xml.alias, Vec::new(), Vec::new())?;
             }
             Some(NodeEnum::JsonTable(json)) => {
                 self.json_value(&json.context_item)?;
                 self.each(json.passing.iter().chain(&json.columns))?;
                 self.json_behaviours([&json.on_error])?;
-                self.add_item(None, &json.alias, Vec::new(), Vec::new());
+                self.add_item(None, &json.alias, Vec::new(), Vec::new())?;
             }
             _ => return Err(Refusal::new("This kind of item in FROM is not supported.")),
         }
@@ -147,8 +151,8 @@ impl<'a> Guard<'a> {
         alias: &'a Option<Alias>,
         columns: Columns<'a>,
         tables: Vec<usize>,
-    ) {
-        self.level().items.push(match alias {
+    ) -> Verdict {
+        self.push_item(match alias {
             Some(alias) => Item {
                 name: Some(&alias.aliasname),
                 columns: renamed(columns, &alias.colnames),
@@ -159,7 +163,18 @@ impl<'a> Guard<'a> {
                 columns,
                 tables,
             },
-        });
+        })
+    }
+
+    fn push_item(&mut self, item: Item<'a>) -> Verdict {
+        self.columns_in_from += item.columns.len().max(1);
+        if self.columns_in_from > MAX_COLUMNS_IN_FROM {
+            return Err(Refusal::invalid(format!(
+                "What the query has in FROM adds up to more than the limit of {MAX_COLUMNS_IN_FROM} columns."
+            )));
+        }
+        self.level().items.push(item);
+        Ok(())
     }
 
     fn relation(&mut self, name: &'a RangeVar, sample: Option<&RangeTableSample>) -> Verdict {
@@ -171,7 +186,7 @@ impl<'a> Guard<'a> {
                 &name.alias,
                 columns.to_vec(),
                 Vec::new(),
-            );
+            )?;
             return Ok(());
         }
         let relation = self.resolve_relation(name)?;
@@ -194,7 +209,7 @@ impl<'a> Guard<'a> {
             tables: vec![self.tables.len()],
         };
         self.tables.push(table);
-        self.level().items.push(item);
+        self.push_item(item)?;
         if relation.needs_cover() {
             self.cover(relation, name, sample);
         } else if name.schemaname.is_empty() {
@@ -207,8 +222,13 @@ impl<'a> Guard<'a> {
         if !matches!(words(&sample.method)[..], ["bernoulli" | "system"]) {
             self.function(&sample.method, sample.location)?;
         }
+        let before = self.references;
         self.each(&sample.args)?;
         self.maybe(&sample.repeatable)?;
+        // On a covered table the clause stands beside the real one, whose columns a hint could name.
+        if self.references > before {
+            return Err(Refusal::new("TABLESAMPLE cannot refer to columns.").at(sample.location));
+        }
         match sample.relation.as_ref().and_then(|node| node.node.as_ref()) {
             Some(NodeEnum::RangeVar(name)) => self.relation(name, Some(sample)),
             _ => Err(Refusal::new("TABLESAMPLE needs a table.").at(sample.location)),
@@ -259,9 +279,9 @@ impl<'a> Guard<'a> {
             {
                 self.mark_used(tables.clone(), None);
             }
-            self.add_item(None, &join.alias, all, tables);
+            self.add_item(None, &join.alias, all, tables)?;
         } else if join.join_using_alias.is_some() {
-            self.add_item(None, &join.join_using_alias, compared, Vec::new());
+            self.add_item(None, &join.join_using_alias, compared, Vec::new())?;
         }
         Ok(())
     }
@@ -278,12 +298,12 @@ impl<'a> Guard<'a> {
             }
             _ => None,
         };
-        self.add_item(name, &from.alias, Vec::new(), Vec::new());
+        self.add_item(name, &from.alias, Vec::new(), Vec::new())?;
         Ok(())
     }
 
     fn output_columns(&mut self, targets: &'a [Node]) -> Columns<'a> {
-        let mut columns = Vec::new();
+        let (mut columns, mut stars) = (Vec::new(), HashSet::new());
         for target in targets {
             let Some(NodeEnum::ResTarget(target)) = &target.node else {
                 continue;
@@ -297,7 +317,9 @@ impl<'a> Guard<'a> {
                     let meant: Vec<_> = items
                         .filter(|it| table.is_none() || it.name == table)
                         .collect();
-                    if table.is_none() || (meant.len() == 1 && star.fields.len() == 2) {
+                    let is_certain =
+                        table.is_none() || (meant.len() == 1 && star.fields.len() == 2);
+                    if is_certain && stars.insert(table) {
                         columns.extend(meant.iter().flat_map(|item| &item.columns));
                     }
                 }

@@ -75,7 +75,8 @@ async fn keep_serving(config: &Path) -> Result<()> {
         Ok(server) => server,
         Err(_) => HttpServer::bind(gateway, (Ipv4Addr::LOCALHOST, 0).into()).await?,
     };
-    let (url, config) = (server.url(), config.display());
+    let outbox = config.with_file_name(".tieline/outbox");
+    let (url, config, outbox) = (server.url(), config.display(), outbox.display());
     let binary = std::env::current_exe()?;
     let binary = binary.display();
     println!(
@@ -85,6 +86,7 @@ The shop is open at {url}
   Claude Code    claude mcp add --transport http shop {url}
   Over stdio     {binary} serve --config {config}
   With no model  {binary} --config {config} call database_query '{{"sql": "TABLE monthly_sales"}}'
+  Its mail       {outbox}
 
 Ctrl-C stops it and removes everything."#
     );

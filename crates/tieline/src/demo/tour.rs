@@ -3,23 +3,51 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use rmcp::model::CallToolRequestParams;
-use rmcp::service::RunningService;
+use rmcp::model::{
+    CallToolRequestParams, ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction,
+    ElicitationCapability,
+};
+use rmcp::service::{RequestContext, RunningService};
 use rmcp::transport::TokioChildProcess;
-use rmcp::{RoleClient, ServiceExt};
+use rmcp::{ClientHandler, ErrorData, RoleClient, ServiceExt};
 use serde_json::{Value, json};
 
 use crate::render;
 
+/// Stands in for the person at the client: reads what the server asks, and agrees.
+struct Person;
+
+impl ClientHandler for Person {
+    fn get_info(&self) -> ClientConfig {
+        let mut info = ClientConfig::default();
+        info.capabilities.elicitation = Some(ElicitationCapability::new());
+        info
+    }
+
+    async fn create_elicitation(
+        &self,
+        question: ElicitRequestParams,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ElicitResult, ErrorData> {
+        if let ElicitRequestParams::FormElicitationParams { message, .. } = question {
+            let framed = Vec::from_iter(message.lines().map(|line| format!("│ {line}"))).join("\n");
+            indented(&format!(
+                "The server asks first, and the tour says yes:\n\n{framed}\n"
+            ));
+        }
+        Ok(ElicitResult::new(ElicitationAction::Accept))
+    }
+}
+
 struct Tour {
-    client: RunningService<RoleClient, ()>,
+    client: RunningService<RoleClient, Person>,
     steps: usize,
 }
 
 pub(super) async fn play(config: &Path) -> Result<()> {
     let mut server = tokio::process::Command::new(std::env::current_exe()?);
     server.arg("serve").arg("--config").arg(config);
-    let client = ().serve(TokioChildProcess::new(server)?).await?;
+    let client = Person.serve(TokioChildProcess::new(server)?).await?;
     let tools = client.list_all_tools().await?;
     let names: Vec<&str> = tools.iter().map(|tool| &*tool.name).collect();
     println!(
@@ -28,23 +56,25 @@ pub(super) async fn play(config: &Path) -> Result<()> {
     );
 
     let mut tour = Tour { client, steps: 0 };
-    tour.database().await?;
-
+    let sales = tour.database().await?;
     tour.heading("Every call leaves an audit line, without the values. Here is the last:");
     let audit = std::fs::read_to_string(config.with_file_name(".tieline/audit.jsonl"))?;
     indented(audit.lines().last().context("the audit log is empty")?);
+    tour.report(&sales).await?;
     tour.client.cancel().await?;
     Ok(())
 }
 
 impl Tour {
-    async fn database(&mut self) -> Result<()> {
+    /// Returns the sales by category.
+    async fn database(&mut self) -> Result<Value> {
         self.heading("\"How did each category sell in the last 30 days?\" Amounts are exact.");
         let sales = "SELECT p.category, count(DISTINCT o.id) AS orders, sum(i.quantity * i.unit_price) AS revenue\n\
                      FROM orders o JOIN order_items i ON i.order_id = o.id JOIN products p ON p.id = i.product_id\n\
                      WHERE o.status <> 'cancelled' AND o.placed_at > now() - interval '30 days'\n\
                      GROUP BY 1 ORDER BY revenue DESC";
-        self.answered("database_query", json!({"sql": sales}))
+        let sales = self
+            .answered("database_query", json!({"sql": sales}))
             .await?;
 
         self.heading("\"Show me some customers.\" The policy masks email and hides card_token.");
@@ -56,7 +86,44 @@ impl Tour {
             "\"Delete the cancelled orders.\" No write gets through, however it is dressed.",
         );
         let write = "WITH gone AS (DELETE FROM orders WHERE status = 'cancelled' RETURNING id) SELECT count(*) FROM gone";
-        self.refused("database_query", json!({"sql": write})).await
+        self.refused("database_query", json!({"sql": write}))
+            .await?;
+        Ok(sales)
+    }
+
+    async fn report(&mut self, sales: &Value) -> Result<()> {
+        self.heading(
+            "\"Mail me the report.\" Its rows go from Postgres to the mail, past the model.",
+        );
+        let mut body =
+            "## The last 30 days\n\n| Category | Orders | Revenue (EUR) |\n|---|--:|--:|"
+                .to_owned();
+        for row in sales["rows"].as_array().context("the sales have no rows")? {
+            body += &format!("\n| {} | {} | {} |", row[0], row[1], row[2]).replace('"', "");
+        }
+        let report = json!({"to": "me", "subject": "Sales report", "body": body, "attachments": [
+            {"filename": "Revenue by month.png", "chart": "bar", "sql": "SELECT month, revenue FROM monthly_sales ORDER BY 1"},
+            {"filename": "orders.xlsx", "sql": "SELECT number, placed_at, status, total FROM orders ORDER BY 1"},
+        ]});
+        indented("> email_sender\n");
+        let sent = self
+            .call("email_sender", &report)
+            .await?
+            .map_err(anyhow::Error::msg)?;
+        indented(&render::result(&sent));
+
+        let again = self
+            .call("email_sender", &report)
+            .await?
+            .map_err(anyhow::Error::msg)?;
+        ensure!(
+            again["repeat"] == true,
+            "the report should not have gone twice"
+        );
+        indented(
+            "\nThe same call again sends nothing, and gets this result back with `repeat: true`.",
+        );
+        Ok(())
     }
 
     fn heading(&mut self, text: &str) {
@@ -65,8 +132,9 @@ impl Tour {
     }
 
     async fn answered(&self, tool: &'static str, arguments: Value) -> Result<Value> {
+        announce(tool, &arguments);
         let result = self
-            .call(tool, arguments)
+            .call(tool, &arguments)
             .await?
             .map_err(anyhow::Error::msg)?;
         indented(&render::result(&result));
@@ -74,23 +142,27 @@ impl Tour {
     }
 
     async fn refused(&self, tool: &'static str, arguments: Value) -> Result<()> {
-        let refusal = self.call(tool, arguments).await?.err();
+        announce(tool, &arguments);
+        let refusal = self.call(tool, &arguments).await?.err();
         ensure!(refusal.is_some(), "{tool} should have refused");
         indented(&format!("Refused: {}", refusal.unwrap_or_default()));
         Ok(())
     }
 
-    /// Shows a call and makes it. The inner error is the tool's own.
-    async fn call(&self, tool: &'static str, arguments: Value) -> Result<Result<Value, String>> {
-        indented(&format!("> {tool}\n{}\n", render::result(&arguments)));
-        let request =
-            CallToolRequestParams::new(tool).with_arguments(serde_json::from_value(arguments)?);
+    /// The inner error is the tool's own.
+    async fn call(&self, tool: &'static str, arguments: &Value) -> Result<Result<Value, String>> {
+        let request = CallToolRequestParams::new(tool)
+            .with_arguments(serde_json::from_value(arguments.clone())?);
         let result = self.client.call_tool(request).await?;
         let text = result.content.iter().filter_map(|block| block.as_text());
         Ok(result
             .structured_content
             .ok_or_else(|| text.map(|it| it.text.as_str()).collect()))
     }
+}
+
+fn announce(tool: &str, arguments: &Value) {
+    indented(&format!("> {tool}\n{}\n", render::result(arguments)));
 }
 
 fn indented(text: &str) {

@@ -1,0 +1,120 @@
+//! One try at carrying an action out.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tieline_core::{Call, Object, ToolError};
+
+use crate::store::{LEASE, Store, StoreError};
+use crate::{Action, Record, State};
+
+/// How long the store has to take one write, after which the attempt goes on without it.
+const STORE_PATIENCE: Duration = Duration::from_secs(10);
+
+/// The point of no return.
+pub struct Gate {
+    store: Arc<Store>,
+    call: Call,
+    id: String,
+    attempt: String,
+    facts: Object,
+}
+
+impl Gate {
+    pub(crate) fn new(
+        store: &Arc<Store>,
+        call: &Call,
+        id: &str,
+        attempt: String,
+        facts: Object,
+    ) -> Self {
+        Self {
+            store: Arc::clone(store),
+            call: call.clone(),
+            id: id.to_owned(),
+            attempt,
+            facts,
+        }
+    }
+
+    /// The action's id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Puts on record that the action is taking effect. Unless this succeeds, it must not.
+    pub async fn pass(&self) -> Result<(), String> {
+        if self.call.event("started", &self.facts).is_err() {
+            return Err("The server cannot write its audit log.".into());
+        }
+        match in_time(self.store.commit(&self.id, &self.attempt)).await {
+            Some(true) => Ok(()),
+            _ => Err("The server could not record it in its state store.".into()),
+        }
+    }
+
+    /// Carries the action out and records what came of it, even if the call is cancelled.
+    pub(crate) async fn carry_out<A: Action>(
+        self,
+        action: Arc<A>,
+        plan: A::Plan,
+        payload: Vec<u8>,
+    ) -> Result<Record<A>, ToolError> {
+        let call = self.call.clone();
+        let work = async move {
+            let performed = async {
+                let result = action.perform(&plan, &payload, &self).await;
+                self.record::<A>(&result).await;
+                result
+            };
+            let state = tokio::select! {
+                result = performed => result.map_or_else(State::Failed, State::Done),
+                never = self.keep_alive() => match never {},
+            };
+            Record {
+                id: self.id,
+                plan,
+                state,
+                is_repeat: false,
+            }
+        };
+        call.run_to_end(work).await
+    }
+
+    async fn keep_alive(&self) -> Infallible {
+        loop {
+            tokio::time::sleep(LEASE / 4).await;
+            in_time(self.store.renew(&self.id, &self.attempt)).await;
+        }
+    }
+
+    /// If the store stays down, the caller still learns the outcome, and a repeat says `unknown`.
+    async fn record<A: Action>(&self, result: &Result<A::Outcome, String>) {
+        let (status, verdict, outcome) = match result {
+            Ok(outcome) => ("done", A::verdict(outcome), serde_json::to_string(outcome)),
+            Err(reason) => ("failed", "failed", serde_json::to_string(reason)),
+        };
+        // A failure to write it is logged, and changes nothing that has happened.
+        drop(self.call.event(verdict, &self.facts));
+        let outcome = outcome.unwrap_or_default();
+        for _ in 0..3 {
+            if in_time(self.store.finish(&self.id, &self.attempt, status, &outcome))
+                .await
+                .is_some()
+            {
+                return;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+}
+
+async fn in_time<T>(write: impl Future<Output = Result<T, StoreError>>) -> Option<T> {
+    match tokio::time::timeout(STORE_PATIENCE, write).await {
+        Ok(Ok(written)) => return Some(written),
+        Ok(Err(StoreError(cause))) => tracing::error!("the state store failed: {cause}"),
+        Err(_) => tracing::error!("the state store does not answer"),
+    }
+    None
+}

@@ -1,0 +1,67 @@
+//! Asking a person before an action is taken: through the client, or through the operator.
+
+use async_trait::async_trait;
+
+use crate::{Call, ToolError};
+
+/// What a call needs a person to agree to. The transport asks, and the call is then made again with
+/// an [`Answer`]. So no call waits for a person, and any replica can take the answer.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Question {
+    pub text: String,
+    /// Comes back with the answer. The model never sees it.
+    pub state: String,
+}
+
+/// A person's reply to a [`Question`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Answer {
+    pub state: String,
+    /// `None` if the question was dismissed.
+    pub decision: Option<Decision>,
+}
+
+impl Answer {
+    pub fn new(state: String, decision: Option<Decision>) -> Self {
+        Self { state, decision }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    Approve,
+    Deny,
+}
+
+/// An action that waits for a decision.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Held {
+    pub id: String,
+    pub caller: String,
+    pub expires_at: jiff::Timestamp,
+    /// One line.
+    pub summary: String,
+    /// All that an approver needs to know.
+    pub preview: String,
+}
+
+/// A connector's held actions. Only the operator reaches these; no tool does.
+#[async_trait]
+pub trait Approvals: Send + Sync {
+    /// Oldest first.
+    async fn held(&self) -> Result<Vec<Held>, ToolError>;
+
+    /// The exact bytes that approving `id` would send.
+    async fn payload(&self, id: &str) -> Result<Option<Vec<u8>>, ToolError>;
+
+    /// Says what came of it, or gives `None` if `id` is not one of this connector's.
+    async fn decide(
+        &self,
+        call: &Call,
+        id: &str,
+        decision: Decision,
+    ) -> Result<Option<String>, ToolError>;
+}

@@ -1,0 +1,48 @@
+//! Rows for another connector, such as a report that is attached to a mail.
+
+use std::ops::ControlFlow;
+
+use async_trait::async_trait;
+use tieline_core::{Call, ErrorKind, TableSink, TableSource, ToolError};
+use tieline_postgres::Row;
+
+use crate::connector::DatabaseConnector;
+use crate::query::Statement;
+
+#[async_trait]
+impl TableSource for DatabaseConnector {
+    async fn export(
+        &self,
+        call: &Call,
+        sql: &str,
+        sink: &mut dyn TableSink,
+    ) -> Result<Vec<String>, ToolError> {
+        if !self.free_sql {
+            return Err(ErrorKind::Refused.error("Free SQL is switched off for this database."));
+        }
+        let (mut has_header, mut taken) = (false, Ok(()));
+        let pass_on = |row: Row| {
+            if !std::mem::replace(&mut has_header, true) {
+                taken = sink.header(&Vec::from_iter(row.names()));
+            }
+            if taken.is_ok() {
+                taken = sink.row(&Vec::from_iter(row.cells()));
+            }
+            if taken.is_ok() {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        };
+        let streamed = self
+            .stream(Some(call), Statement::from_caller(sql), None, pass_on)
+            .await;
+        let (columns, masked) = taken.and(streamed)?;
+        if !has_header {
+            sink.header(&Vec::from_iter(
+                columns.iter().map(|column| column.name.as_str()),
+            ))?;
+        }
+        Ok(masked)
+    }
+}

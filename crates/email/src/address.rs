@@ -1,0 +1,156 @@
+//! Addresses, in the one plain form that every mail server reads alike.
+//!
+//! A quoted name before the `@`, a `%` or `!` route and an IP literal are all legal, and all can
+//! make a server deliver somewhere other than the domain that the policy saw. They are refused.
+
+use url::Host;
+
+const LONGEST_ADDRESS: usize = 254;
+const LONGEST_LOCAL_PART: usize = 64;
+const LONGEST_NAME: usize = 200;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Mailbox {
+    pub(crate) name: Option<String>,
+    /// With its domain in lower-case ASCII.
+    pub(crate) address: String,
+}
+
+impl Mailbox {
+    /// Reads `ann@example.com` or `Ann Lee <ann@example.com>`. An error continues a sentence that
+    /// begins with the text.
+    pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
+        let text = text.trim();
+        if text.chars().any(is_invisible) {
+            return Err("holds a line break or an invisible character");
+        }
+        let (name, address) = match text.strip_suffix('>').and_then(|it| it.rsplit_once('<')) {
+            Some((name, address)) => (name.trim(), address.trim()),
+            None => ("", text),
+        };
+        let address = normalise(address)?;
+        let name = match name
+            .strip_prefix('"')
+            .and_then(|name| name.strip_suffix('"'))
+        {
+            Some(quoted) => quoted.replace("\\\"", "\""),
+            None => name.to_owned(),
+        };
+        let name =
+            Some(name).filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case(&address));
+        if name
+            .as_ref()
+            .is_some_and(|it| it.contains(['@', '<', '>']) || it.chars().count() > LONGEST_NAME)
+        {
+            return Err(
+                "has a name that is too long or looks like another address; give one address in each entry",
+            );
+        }
+        Ok(Self { name, address })
+    }
+
+    pub(crate) fn domain(&self) -> &str {
+        self.address.rsplit('@').next().unwrap_or_default()
+    }
+}
+
+/// Characters with which a line could look to an approver like something that it is not.
+pub(crate) fn is_invisible(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn normalise(address: &str) -> Result<String, &'static str> {
+    const NOT_PLAIN: &str = "is not a plain address such as ann@example.com";
+    let (local, domain) = address.split_once('@').ok_or(NOT_PLAIN)?;
+    let is_atom = |atom: &str| {
+        !atom.is_empty()
+            && atom
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "#$&'*+-/=?^_`{|}~".contains(c))
+    };
+    let domain = ascii_domain(domain).ok_or(NOT_PLAIN)?;
+    let address = format!("{local}@{domain}");
+    let fits = local.len() <= LONGEST_LOCAL_PART && address.len() <= LONGEST_ADDRESS;
+    // Some readers decode `=?…?=` even inside an address.
+    (fits && local.split('.').all(is_atom) && !local.contains("=?"))
+        .then_some(address)
+        .ok_or(NOT_PLAIN)
+}
+
+/// A domain in any script or letter case, as DNS spells it.
+pub(crate) fn ascii_domain(domain: &str) -> Option<String> {
+    let is_label = |label: &str| {
+        (1..=63).contains(&label.len())
+            && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
+    match Host::parse(domain) {
+        Ok(Host::Domain(ascii)) if !domain.contains('%') && ascii.split('.').all(is_label) => {
+            Some(ascii)
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_addresses_as_people_write_them() {
+        for (text, name, address) in [
+            (
+                " Ann.O'Neil+x@EXAMPLE.com ",
+                None,
+                "Ann.O'Neil+x@example.com",
+            ),
+            ("<a@example.com>", None, "a@example.com"),
+            (
+                "\"Novák, Jan\" <jan@example.com>",
+                Some("Novák, Jan"),
+                "jan@example.com",
+            ),
+            (
+                "山田 <y@bücher.example>",
+                Some("山田"),
+                "y@xn--bcher-kva.example",
+            ),
+            ("a@example.com <A@example.com>", None, "A@example.com"),
+        ] {
+            let mailbox = Mailbox::parse(text).unwrap();
+            assert_eq!(
+                (mailbox.name.as_deref(), mailbox.address.as_str()),
+                (name, address)
+            );
+        }
+    }
+
+    #[test]
+    fn refuses_any_form_that_could_be_routed_elsewhere() {
+        for text in [
+            "",
+            "a",
+            "@example.com",
+            "a@",
+            "a..b@example.com",
+            "a@example.com.",
+            "a b@example.com",
+            "\"a@good.test\"@other.test",
+            "a%other.test@good.test",
+            "other.test!a@good.test",
+            "a@[127.0.0.1]",
+            "a@127.0.0.1",
+            "a@b@example.com",
+            "<@other.test:a@good.test>",
+            "a@good.test <b@other.test>",
+            "A <a@other.test>, B <b@good.test>",
+            "a@good%2etest",
+            "a@good.test\r\nBcc: b@other.test",
+            "\u{202e}A <a@good.test>",
+            "ü@example.com",
+            "=?utf-8?q?a=40other.test?=@good.test",
+            "a@good.test (x)",
+        ] {
+            assert!(Mailbox::parse(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! CSV as Excel reads it: UTF-8 with a byte order mark, and CRLF.
+
+use std::borrow::Cow;
+
+use csv::{ReaderBuilder, Terminator, Writer, WriterBuilder};
+use tieline_core::{Cell, TableSink, ToolError};
+
+use super::{Form, Room};
+
+pub(super) struct Csv {
+    writer: Writer<Vec<u8>>,
+    room: Room,
+}
+
+impl Csv {
+    pub(super) fn new(room: Room) -> Self {
+        let mut writer = WriterBuilder::new();
+        let writer = writer
+            .terminator(Terminator::CRLF)
+            .flexible(true)
+            .from_writer("\u{feff}".into());
+        Self { writer, room }
+    }
+
+    fn write<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>) -> Result<(), ToolError> {
+        for cell in cells {
+            let text = match cell {
+                Cell::Text(text) => harmless(text),
+                other => other.text().into(),
+            };
+            self.writer
+                .write_field(text.as_bytes())
+                .map_err(ToolError::internal)?;
+        }
+        self.writer
+            .write_record(None::<&[u8]>)
+            .map_err(ToolError::internal)?;
+        self.room.holds(self.writer.get_ref().len())
+    }
+}
+
+impl TableSink for Csv {
+    fn header(&mut self, names: &[&str]) -> Result<(), ToolError> {
+        self.write(names.iter().copied().map(Cell::Text))
+    }
+
+    fn row(&mut self, cells: &[Cell]) -> Result<(), ToolError> {
+        self.write(cells.iter().copied())
+    }
+}
+
+impl Form for Csv {
+    fn finish(self: Box<Self>) -> Result<Vec<u8>, ToolError> {
+        self.writer.into_inner().map_err(ToolError::internal)
+    }
+}
+
+/// The model's own CSV, which may hold formulas as well as any row may.
+pub(super) fn rewrite(text: &str, room: Room) -> Result<Vec<u8>, ToolError> {
+    let mut file = Box::new(Csv::new(room));
+    let mut reader = ReaderBuilder::new();
+    for record in reader
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes())
+        .records()
+    {
+        file.write(record.map_err(ToolError::internal)?.iter().map(Cell::Text))?;
+    }
+    file.finish()
+}
+
+/// Puts an apostrophe before whatever a spreadsheet would take for a formula. That includes text
+/// after a semicolon, where an Excel that is set up for most of Europe begins a new cell.
+fn harmless(text: &str) -> Cow<'_, str> {
+    let is_formula = |part: &&str| {
+        let start = part.trim_start_matches([' ', '\t', '\r', '\n', '"']);
+        let is_a_number = start
+            .trim_end_matches(';')
+            .trim_end()
+            .parse::<f64>()
+            .is_ok_and(f64::is_finite);
+        start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_a_number
+    };
+    if !text.split_inclusive(';').any(|part| is_formula(&part)) {
+        return text.into();
+    }
+    let marked = |part| {
+        if is_formula(&part) {
+            ["'", part]
+        } else {
+            ["", part]
+        }
+    };
+    text.split_inclusive(';').flat_map(marked).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_formula_stays_text_and_a_number_a_number() {
+        for (text, written) in [
+            ("=1+1", "'=1+1"),
+            (" \t@SUM(A1)", "' \t@SUM(A1)"),
+            ("-2+3", "'-2+3"),
+            ("a;=cmd", "a;'=cmd"),
+            ("-1.25", "-1.25"),
+            ("a=b; c", "a=b; c"),
+        ] {
+            assert_eq!(harmless(text), written);
+        }
+    }
+}

@@ -1,0 +1,184 @@
+use serde_json::{Value, json};
+use tieline_testkit::{Client, Database, FaultySmtp, assert_contains};
+
+use super::{mail, project, to_partner};
+use crate::clients::{on_stdio, through};
+
+fn can_ask() -> Value {
+    json!({"elicitation": {}})
+}
+
+#[test]
+fn the_operator_sees_and_sends_the_exact_bytes_and_the_audit_log_ties_it_together() {
+    let (smtp, database) = (
+        FaultySmtp::start(),
+        Database::new("CREATE TABLE sales AS SELECT 'before' AS word"),
+    );
+    let keys = format!(
+        "approval = 'operator'\nattach_from = 'shop'\n[connectors.shop]\ntype = 'database'\ntables = '*.*'\nurl = '{}'",
+        database.url()
+    );
+    let project = project(smtp.port, &keys).env("SUDO_USER", "dba");
+    let mut client = Client::start(&project, "2025-11-25", can_ask());
+    let arguments = json!({"bcc": "bo@partner.example", "body": "Hi.\nTo: nobody", "attachments": [{"filename": "s.csv", "sql": "TABLE sales"}]});
+    let held = client.call("email_sender", mail(arguments)).unwrap();
+    assert_eq!(held["status"], "pending_approval");
+    let id = held["id"].as_str().unwrap();
+    database.sql("UPDATE sales SET word = 'after'");
+
+    assert_contains(
+        project.run(&["approvals", "list"]).success(),
+        "To ann@example.com, bo@partner.example: Hello",
+    );
+    let file = project.path("held.eml");
+    let shown = project
+        .run(&["approvals", "show", id, "--save", file.to_str().unwrap()])
+        .success();
+    assert_contains(
+        shown,
+        "Bcc: bo@partner.example\nSubject: Hello\nAttachment: s.csv (1 KB, 1 rows from this query)\n> TABLE sales\n\nBody:\n> Hi.\n> To: nobody",
+    );
+    assert_contains(project.run(&["approvals", "approve", id]).success(), "sent");
+    assert_contains(
+        project.run(&["approvals", "deny", id]).failure(),
+        "no longer waiting",
+    );
+    assert_eq!(smtp.messages(), [std::fs::read_to_string(file).unwrap()]);
+    assert_eq!(
+        client.call("email_status", json!({"id": id})).unwrap()["status"],
+        "sent"
+    );
+
+    let audit = project.audit();
+    let line = |key: &str, value: &str| audit.iter().find(|line| line[key] == value).unwrap();
+    let sent = line("outcome", "sent");
+    assert_eq!(sent["requested_in"], line("tool", "email_sender")["call"]);
+    assert_eq!(
+        (&sent["tables"], &sent["approved_by"]),
+        (&json!(["public.sales"]), &json!("operator:dba"))
+    );
+    assert_eq!(
+        (&sent["message_id"], &sent["action"]),
+        (&held["message_id"], &held["id"])
+    );
+    assert!(!json!(audit).to_string().contains("Hello"));
+}
+
+#[test]
+fn a_client_that_cannot_ask_leaves_it_to_the_operator_who_may_deny() {
+    let smtp = FaultySmtp::start();
+    let project = project(smtp.port, "");
+    let mut client = project.serve();
+    let [denied, narrowed] = ["A", "B"].map(|subject| {
+        let held = client.call(
+            "email_sender",
+            mail(json!({"to": "bo@partner.example", "subject": subject})),
+        );
+        held.unwrap()["id"].as_str().unwrap().to_owned()
+    });
+    project.run(&["approvals", "deny", &denied]).success();
+    project.run(&["approvals", "approve", &denied]).failure();
+    assert_eq!(
+        client.call("email_status", json!({"id": denied})).unwrap()["status"],
+        "denied"
+    );
+
+    let project = project.env("TIELINE__CONNECTORS__MAIL__ALLOW", "*@example.com");
+    assert_contains(
+        project.run(&["approvals", "approve", &narrowed]).failure(),
+        "no longer allowed",
+    );
+    assert_contains(project.run(&["approvals"]).success(), "Nothing is waiting");
+    assert_eq!(smtp.heard("CONNECT"), 0);
+}
+
+#[test]
+fn an_older_client_is_asked_within_the_call_with_the_clock_stopped() {
+    let smtp = FaultySmtp::start();
+    let project = project(smtp.port, "timeout_secs = 1");
+    let mut client = Client::start(&project, "2025-06-18", can_ask());
+    let mut answer = |action: &str| {
+        let call = client.begin_call("email_sender", to_partner());
+        let asked = client.receive(|message| message["method"] == "elicitation/create");
+        assert_contains(
+            asked["params"]["message"].to_string(),
+            "To: bo@partner.example",
+        );
+        std::thread::sleep(std::time::Duration::from_millis(1100));
+        client.send(json!({"id": asked["id"], "result": {"action": action}}));
+        client
+            .finish_call(call)
+            .map(|result| result["status"].clone())
+    };
+    assert_contains(answer("decline").unwrap_err(), "declined");
+    assert_eq!(answer("cancel").unwrap(), "pending_approval");
+    assert_eq!(smtp.heard("CONNECT"), 0);
+    assert_eq!(answer("accept").unwrap(), "sent");
+    assert_eq!(smtp.messages().len(), 1);
+}
+
+#[test]
+fn an_answer_counts_once_and_only_for_the_message_that_was_shown() {
+    let smtp = FaultySmtp::start();
+    let project = project(smtp.port, "");
+    let mut client = Client::start(&project, "2026-07-28", can_ask());
+    let other = mail(json!({"to": "bo@partner.example", "body": "Something else."}));
+    let [asked, _] = [to_partner(), other.clone()].map(|arguments| {
+        client.request(
+            "tools/call",
+            json!({"name": "email_sender", "arguments": arguments}),
+        )["result"]
+            .take()
+    });
+    assert_eq!(asked["resultType"], "input_required");
+
+    // Another process takes the answer, as another replica would.
+    let mut client = Client::start(&project, "2026-07-28", can_ask());
+    let mut accept = |arguments: Value, state: &Value| {
+        let responses = json!({"approval": {"action": "accept"}});
+        let params = json!({"name": "email_sender", "arguments": arguments, "requestState": state, "inputResponses": responses});
+        let call = client.begin("tools/call", params);
+        client.finish_call(call)
+    };
+    let state = &asked["requestState"];
+    for (arguments, state) in [
+        (to_partner(), &json!("forged")),
+        (other, state),
+        (mail(json!({"to": "cy@partner.example"})), state),
+    ] {
+        assert_contains(
+            accept(arguments, state).unwrap_err(),
+            "not for a message that is waiting",
+        );
+    }
+    assert_eq!(smtp.heard("CONNECT"), 0);
+    assert_eq!(accept(to_partner(), state).unwrap()["status"], "sent");
+    assert_eq!(accept(to_partner(), state).unwrap()["repeat"], true);
+    assert_eq!(smtp.messages().len(), 1);
+}
+
+#[test]
+fn the_official_clients_accept_and_decline() {
+    let smtp = FaultySmtp::start();
+    let project = project(smtp.port, "");
+    let http = project.serve_http();
+    let mut sent = 0;
+    for client in ["python", "typescript"] {
+        for server in [on_stdio(&project), json!({"url": http.url()})] {
+            let arguments =
+                mail(json!({"to": "bo@partner.example", "subject": format!("Number {sent}")}));
+            let calls = ["decline", "accept"].map(
+                |answer| json!({"name": "email_sender", "arguments": arguments, "answer": answer}),
+            );
+            let seen = through(client, &server, &json!(calls));
+            assert_contains(
+                seen["questions"][1].to_string(),
+                &format!("Subject: Number {sent}"),
+            );
+            assert_eq!(seen["results"][0]["isError"], true);
+            assert_eq!(seen["results"][1]["structuredContent"]["status"], "sent");
+            sent += 1;
+            assert_eq!(smtp.messages().len(), sent);
+        }
+    }
+}
