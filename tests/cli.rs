@@ -94,6 +94,7 @@ fn the_demo_tours_serves_and_leaves_nothing_behind() {
         "revenue",
         "***@example.com",
         "Refused: ",
+        "late: true",
         "status: sent",
         "http://127.0.0.1:",
     ] {

@@ -6,6 +6,7 @@ mod config;
 mod database;
 mod email;
 mod http;
+mod orders;
 mod protocol;
 
 use std::path::{Path, PathBuf};

@@ -64,7 +64,7 @@ UPDATE orders SET total = (SELECT sum(quantity * unit_price) FROM order_items WH
 CREATE TEMP TABLE parcels AS
 SELECT o.id * 2 + part AS id, o.id AS order_id, shipped_at, shipped_at + interval '4 days' AS promised_at,
        date_trunc('minute', shipped_at + interval '1 day' * (1.5 + 2 * pg_temp.dice('transit' || part, o.id)
-           + CASE WHEN pg_temp.dice('late' || part, o.id) < 0.08 OR (o.number, part) = (10248, 1) THEN 5 ELSE 0 END)) AS arrives_at
+           + CASE WHEN o.number = 10248 THEN 5 * part WHEN pg_temp.dice('late' || part, o.id) < 0.08 THEN 5 ELSE 0 END)) AS arrives_at
 FROM orders o,
      generate_series(0, (o.number = 10248 OR pg_temp.dice('split', o.id) < 0.1
                          AND (SELECT count(*) FROM order_items WHERE order_id = o.id) > 1)::int) part,

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tieline_core::config::{ConfigError, Setup};
 use tieline_core::{Call, Effect, Object, Tool, ToolError};
+use tieline_postgres::array_text;
 
 use crate::connector::DatabaseConnector;
 use crate::guard::{MAX_SQL_LENGTH, Tokens};
@@ -236,18 +237,7 @@ async fn run(
 fn as_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
-        Value::Array(items) => {
-            let quoted = |item| {
-                format!(
-                    "\"{}\"",
-                    as_text(item).replace('\\', r"\\").replace('"', "\\\"")
-                )
-            };
-            format!(
-                "{{{}}}",
-                items.iter().map(quoted).collect::<Vec<_>>().join(",")
-            )
-        }
+        Value::Array(items) => array_text(items.iter().map(as_text)),
         other => other.to_string(),
     }
 }

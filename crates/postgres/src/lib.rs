@@ -15,7 +15,7 @@ mod transaction;
 
 pub use database::{Database, Query};
 pub use error::{Error, ServerError};
-pub use quote::{quote_identifier, quote_literal};
+pub use quote::{array_text, quote_identifier, quote_literal};
 pub use relay::MAX_ROW_BYTES;
 pub use row::{Column, Row};
 pub use settings::ConnectionSettings;

@@ -11,3 +11,12 @@ pub fn quote_literal(text: &str) -> String {
         text.replace('\\', r"\\").replace('\'', "''")
     )
 }
+
+/// `items` as the text of an array, to be bound and then cast.
+pub fn array_text(items: impl IntoIterator<Item = String>) -> String {
+    let quoted = |item: String| format!("\"{}\"", item.replace('\\', r"\\").replace('"', "\\\""));
+    format!(
+        "{{{}}}",
+        Vec::from_iter(items.into_iter().map(quoted)).join(",")
+    )
+}

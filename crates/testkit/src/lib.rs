@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 pub use certificates::Certificates;
 pub use client::Client;
-pub use database::{Database, PgBouncer};
+pub use database::{Database, PgBouncer, grown_shop};
 pub use http::{HttpReply, HttpServer};
 pub use mailpit::Mailpit;
 pub use project::{Outcome, Project};

@@ -29,6 +29,8 @@ const KINDS: &[Kind] = &[
     tieline_database::KIND,
     #[cfg(feature = "email")]
     tieline_email::KIND,
+    #[cfg(feature = "orders")]
+    tieline_orders::KIND,
 ];
 
 /// One MCP server that gives AI assistants governed access to a company's own systems.

@@ -16,7 +16,7 @@ type Drawn<T = ()> = Result<T, Box<dyn Error>>;
 const WIDTH: i32 = 1360;
 const HEIGHT: i32 = 760;
 const MARGIN: i32 = 28;
-const TEXT: i32 = 24;
+const TEXT: i32 = 28;
 const INK: RGBColor = RGBColor(0x1f, 0x23, 0x28);
 const QUIET: RGBColor = RGBColor(0x57, 0x60, 0x6a);
 const GRID: RGBColor = RGBColor(0xe4, 0xe8, 0xec);
@@ -226,7 +226,7 @@ impl Plot<'_> {
             (MARGIN, MARGIN + 16),
             HPos::Left,
             INK,
-            36,
+            42,
         )?;
         let (mut x, mut y) = (MARGIN, MARGIN + 66);
         for (name, colour) in self.chart.series.iter().zip(COLOURS) {

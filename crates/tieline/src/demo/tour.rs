@@ -60,6 +60,9 @@ pub(super) async fn play(config: &Path) -> Result<()> {
     tour.heading("Every call leaves an audit line, without the values. Here is the last:");
     let audit = std::fs::read_to_string(config.with_file_name(".tieline/audit.jsonl"))?;
     indented(audit.lines().last().context("the audit log is empty")?);
+    tour.heading("\"Where is order #10248?\" It went in two parcels, and one was late.");
+    tour.answered("order_shipping", json!({"order_number": "#10248"}))
+        .await?;
     tour.report(&sales).await?;
     tour.client.cancel().await?;
     Ok(())

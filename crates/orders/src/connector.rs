@@ -1,0 +1,201 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tieline_core::budget::clip;
+use tieline_core::config::{ConfigError, Setup};
+use tieline_core::{
+    AddressSource, Call, Connector, Effect, ErrorKind, Finding, Prompt, Tool, ToolError,
+};
+use tieline_postgres::Database;
+
+use crate::settings::Settings;
+use crate::source::{EVENTS, ITEMS, ORDERS, REFUNDS, SHIPMENTS, Source};
+use crate::words::Words;
+
+pub(crate) struct OrdersConnector {
+    database: Arc<Database>,
+    pub(crate) orders: Source,
+    pub(crate) items: Option<Source>,
+    pub(crate) shipments: Option<Source>,
+    pub(crate) events: Option<Source>,
+    pub(crate) refunds: Option<Source>,
+    pub(crate) currency: Option<String>,
+    pub(crate) order_words: Words,
+    pub(crate) payment_words: Words,
+    pub(crate) shipment_words: Words,
+    pub(crate) refund_words: Words,
+    pub(crate) shows_contact_details: bool,
+    /// With the connector's prefix, as are the tools that `prompt` names.
+    pub(crate) search_tool: String,
+    prompt: Prompt,
+}
+
+pub(crate) fn build(setup: &mut Setup) -> Result<Arc<dyn Connector>, ConfigError> {
+    let mut settings: Settings = setup.settings()?;
+    let Settings {
+        orders,
+        items,
+        shipments,
+        events,
+        refunds,
+        ..
+    } = &settings;
+    if events.is_some() && shipments.is_none() {
+        return Err(setup.error(
+            "shipments",
+            "is required, since there are `events`. Add its SELECT.",
+        ));
+    }
+    if [orders, items, shipments, refunds]
+        .iter()
+        .all(|select| select.is_none())
+    {
+        settings.use_sample_shop();
+    }
+    let database = Arc::new(Database::new(&settings.connection, setup)?);
+    let source =
+        |contract, sql: Option<String>| sql.map(|sql| Source::new(contract, &sql, &database));
+    let order_words = Words::new(settings.status_map);
+    Ok(Arc::new(OrdersConnector {
+        orders: source(&ORDERS, settings.orders).ok_or_else(|| {
+            setup.error(
+                "orders",
+                "is required, since there are other SELECTs. Add it.",
+            )
+        })?,
+        items: source(&ITEMS, settings.items),
+        shipments: source(&SHIPMENTS, settings.shipments),
+        events: source(&EVENTS, settings.events),
+        refunds: source(&REFUNDS, settings.refunds),
+        database,
+        currency: settings.currency.map(|code| code.trim().to_uppercase()),
+        payment_words: order_words.beside(settings.payment_status_map),
+        shipment_words: order_words.beside(settings.shipment_status_map),
+        refund_words: order_words.beside(settings.refund_status_map),
+        order_words,
+        shows_contact_details: settings.show_contact_details,
+        search_tool: setup.tool_name("query_order"),
+        prompt: prompt(setup),
+    }))
+}
+
+fn prompt(setup: &Setup) -> Prompt {
+    let [search, details, shipping] =
+        ["query_order", "order_details", "order_shipping"].map(|it| setup.tool_name(it));
+    let text = format!(
+        "Find out where this order is: {{{{order}}}}\n\n\
+         If that is an address or a tracking number, find the order with {search} first. Then use \
+         {details} and {shipping}. In a few sentences that could go to the customer, say what was \
+         ordered, whether it is paid, where each parcel is, whether a promised date was missed, \
+         and what was refunded. Say only what the tools returned."
+    );
+    Prompt::new("order_status", "What was ordered, and where it is.", text).argument(
+        "order",
+        "An order number, the customer's address or a tracking number.",
+        None,
+    )
+}
+
+#[async_trait]
+impl Connector for OrdersConnector {
+    fn tools(self: Arc<Self>) -> Vec<Tool> {
+        let mut about_search =
+            "Find a customer's orders by user id, email or tracking number, or list \
+                                orders by status and date. Newest first, with exact totals."
+                .to_owned();
+        let words = self.order_words.all();
+        if !words.is_empty() {
+            about_search += &format!(" Statuses include: {}.", clip(&words.join(", "), 300));
+        }
+        let about_details = "What one order holds: its items, refunds, and the state of its payment and \
+                             of its fulfilment. Amounts are exact, in the order's currency.";
+        let about_shipping = "Where one order is: each parcel with its carrier, tracking events and \
+                              promised date. `late` says whether that was missed, where it is known.";
+        vec![
+            Tool::new(
+                "query_order",
+                about_search,
+                Effect::Reads,
+                &self,
+                Self::search,
+            ),
+            Tool::new(
+                "order_details",
+                about_details,
+                Effect::Reads,
+                &self,
+                Self::details,
+            ),
+            Tool::new(
+                "order_shipping",
+                about_shipping,
+                Effect::Reads,
+                &self,
+                Self::shipping,
+            ),
+        ]
+    }
+
+    fn prompts(&self) -> Vec<Prompt> {
+        vec![self.prompt.clone()]
+    }
+
+    fn address_source(self: Arc<Self>) -> Option<Arc<dyn AddressSource>> {
+        Some(self)
+    }
+
+    async fn check(&self) -> Vec<Finding> {
+        let mut findings = match self.database.check().await {
+            Ok(findings) => findings,
+            Err(error) => return vec![error.into()],
+        };
+        let others = [&self.items, &self.shipments, &self.events, &self.refunds];
+        for source in std::iter::once(&self.orders).chain(others.into_iter().flatten()) {
+            findings.extend(source.check().await);
+        }
+        let lacks = async |source: &Source, column| {
+            source
+                .shape()
+                .await
+                .is_ok_and(|it| it.type_of(column).is_none())
+        };
+        if self.currency.is_none() && lacks(&self.orders, "currency").await {
+            findings.push(Finding::Warning(
+                "amounts have no currency; add the key `currency`, or that column to `orders`"
+                    .into(),
+            ));
+        }
+        if let (Some(shipments), Some(_)) = (&self.shipments, &self.events)
+            && lacks(shipments, "id").await
+        {
+            findings.push(Finding::Fault(
+                "`shipments` has no column `id`, which `events` needs.".into(),
+            ));
+        }
+        findings
+    }
+}
+
+#[async_trait]
+impl AddressSource for OrdersConnector {
+    fn scheme(&self) -> &'static str {
+        "order"
+    }
+
+    fn tidy(&self, reference: &str) -> String {
+        let bare = reference.trim().trim_start_matches('#').trim_start();
+        match bare
+            .chars()
+            .all(|c| c.is_ascii_digit() || c.is_whitespace())
+        {
+            true => bare.split_whitespace().collect(),
+            false => bare.to_owned(),
+        }
+    }
+
+    async fn address(&self, call: &Call, reference: &str) -> Result<String, ToolError> {
+        let address = self.find(call, reference).await?.address;
+        address
+            .ok_or_else(|| ErrorKind::NotFound.error("This order has no address for its customer."))
+    }
+}
