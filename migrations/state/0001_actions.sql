@@ -11,7 +11,7 @@ CREATE TABLE tieline_actions (
     fingerprint TEXT NOT NULL,
     -- pending, running, committed, done, unknown, failed, denied or expired
     status      TEXT NOT NULL,
-    -- While pending: when it expires, and the secret with which a client may answer, if one may.
+    -- While pending: when it expires, and the secret with which a client may answer.
     expires_at  BIGINT NOT NULL,
     secret      TEXT,
     decided_by  TEXT,

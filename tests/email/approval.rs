@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use tieline_testkit::{Client, Database, FaultySmtp, assert_contains};
+use tieline_testkit::{Client, Database, FaultySmtp, Misstep, assert_contains};
 
 use super::{mail, project, to_partner};
 use crate::clients::{on_stdio, through};
@@ -181,4 +181,31 @@ fn the_official_clients_accept_and_decline() {
             assert_eq!(smtp.messages().len(), sent);
         }
     }
+}
+
+#[test]
+fn held_mail_follows_todays_approver_and_outlasts_an_outage() {
+    let smtp = FaultySmtp::start();
+    let project = project(smtp.port, "");
+    let hidden = mail(json!({"to": "bo@partner.example", "body": "Hi\u{e0041}"}));
+    let held = project
+        .serve()
+        .call("email_sender", hidden.clone())
+        .unwrap();
+    let project = project.env("TIELINE__CONNECTORS__MAIL__APPROVAL", "operator");
+    let again = Client::start(&project, "2025-11-25", can_ask()).call("email_sender", hidden);
+    assert_eq!(again.unwrap()["status"], "pending_approval");
+
+    let id = held["id"].as_str().unwrap();
+    assert_contains(
+        project.run(&["approvals", "show", id]).success(),
+        "> Hi\u{fffd}",
+    );
+    smtp.once("CONNECT", Misstep::HangUp);
+    assert_contains(
+        project.run(&["approvals", "approve", id]).failure(),
+        "held again",
+    );
+    project.run(&["approvals", "approve", id]).success();
+    assert_eq!(smtp.messages().len(), 1);
 }

@@ -70,10 +70,10 @@ fn a_csv_is_exact_and_holds_no_formula() {
     assert_eq!(file, "\u{feff}id,amount,day,email\r\n".as_bytes());
     let (_, file) = attach(
         &mut client,
-        json!({"filename": "own.CSV", "text": "a,b\n=1+1,-2"}),
+        json!({"filename": "own.CSV", "text": "a;b\n\"=1\";-2,50"}),
     )
     .unwrap();
-    assert_eq!(file, "\u{feff}a,b\r\n'=1+1,-2\r\n".as_bytes());
+    assert_eq!(file, "\u{feff}a;b\n\"'=1\";-2,50".as_bytes());
 }
 
 #[test]

@@ -7,10 +7,7 @@ use super::{config, mail, project};
 fn a_message_arrives_as_it_was_written() {
     let mailpit = Mailpit::shared();
     let project = project(mailpit.port, "me = 'Me Myself <me@example.com>'");
-    let subject = format!(
-        "東京 report\r\nX-Extra: 1 =?utf-8?q?x?= {}",
-        "long ".repeat(40)
-    );
+    let subject = format!("東京 report\r\nX-Extra: 1 {}", "long ".repeat(40));
     let sent = project.serve().call(
         "email_sender",
         mail(json!({
@@ -89,6 +86,11 @@ fn what_breaks_a_rule_is_refused_before_anything_is_sent() {
         ),
         (json!({"to": "order:10248"}), "not a plain address"),
         (json!({"to": "me"}), "ask the user"),
+        (json!({"subject": "=?utf-8?q?x?="}), "as plain text"),
+        (
+            json!({"to": "=?utf-8?q?x?= <a@example.com>"}),
+            "looks like another address",
+        ),
         (
             json!({"to": " ", "cc": "a@example.com"}),
             "`to` needs a recipient",

@@ -101,6 +101,23 @@ fn a_reference_needs_its_own_pattern_and_no_error_holds_the_address() {
         );
     }
 
+    smtp.once(
+        "RCPT",
+        Misstep::Reply("571 <Buyer@acme.example> has a code that no RFC has"),
+    );
+    assert_contains(
+        client
+            .call("email_sender", to("order:SO-1005"))
+            .unwrap_err(),
+        "RCPT TO: no usable reply.",
+    );
+    assert_contains(
+        client
+            .call("email_sender", to("order:SO-1005, order:77"))
+            .unwrap_err(),
+        "each other's addresses",
+    );
+
     // A right guess at the address looks like a wrong one, and its owner gets one copy.
     let before = smtp.heard("RCPT");
     let both = client

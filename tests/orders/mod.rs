@@ -188,7 +188,7 @@ fn check_names_what_is_wrong_with_a_mapping_and_the_model_learns_nothing_of_it()
     .replace("qty AS", "qyt AS")
     .replace(
         "FROM erp.scan",
-        "FROM erp.scan) q ON false; DELETE FROM erp.scan; SELECT 1 FROM (SELECT 1",
+        "FROM erp.scan) q ON false; DELETE FROM erp.scan; SELECT 1 FROM (SELECT) a JOIN (SELECT 1",
     );
     let (_database, project) = warehouse(&broken);
     let report = project.run(&["check"]).failure();
@@ -261,4 +261,25 @@ fn every_lookup_in_the_sample_schema_uses_an_index() {
     }
     drop(client);
     assert!((10..1000).contains(&(settled(read) - before)));
+}
+
+#[test]
+fn ids_of_different_types_still_meet() {
+    let (_database, project) = warehouse(
+        r#"[connectors.orders]
+        type = "orders"
+        url = "${SHOP_DATABASE_URL}"
+        orders = "SELECT '1'::char(8) id, 1 number, 1 user_id, now() placed_at, 'a' status, 123456.7::real total; -- all"
+        items = "SELECT '1' order_id, 'Rope' title, 1 quantity, 1 unit_price"
+        shipments = "SELECT 1 order_id, 'a' status, 5 tracking_number""#,
+    );
+    let mut client = project.serve();
+    let details = client
+        .call("order_details", json!({"order_number": 1}))
+        .unwrap();
+    assert_eq!(
+        [&details["items"][0]["title"], &details["total"]],
+        ["Rope", "123456.7"]
+    );
+    assert_eq!(count(&mut client, json!({"tracking_number": 5})), 1);
 }

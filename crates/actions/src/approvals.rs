@@ -88,6 +88,9 @@ impl<A: Action> Approvals for Ledger<A> {
                 "It was no longer waiting, so nothing was done. {said}{}",
                 by.unwrap_or_default()
             ))),
+            State::Failed(_) if self.reread(&record.id).await?.is_pending() => {
+                Err(ErrorKind::Failed.error(format!("{said} It is held again.")))
+            }
             State::Failed(_) => Err(ErrorKind::Failed.error(said)),
             _ => Ok(Some(said)),
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tieline_core::{Call, Object, ToolError};
 
 use crate::store::{LEASE, Store, StoreError};
-use crate::{Action, Record, State};
+use crate::{Action, Failure, Record, State};
 
 /// How long the store has to take one write, after which the attempt goes on without it.
 const STORE_PATIENCE: Duration = Duration::from_secs(10);
@@ -44,13 +44,15 @@ impl Gate {
     }
 
     /// Puts on record that the action is taking effect. Unless this succeeds, it must not.
-    pub async fn pass(&self) -> Result<(), String> {
+    pub async fn pass(&self) -> Result<(), Failure> {
         if self.call.event("started", &self.facts).is_err() {
-            return Err("The server cannot write its audit log.".into());
+            return Err(Failure::passing("The server cannot write its audit log."));
         }
         match in_time(self.store.commit(&self.id, &self.attempt)).await {
             Some(true) => Ok(()),
-            _ => Err("The server could not record it in its state store.".into()),
+            _ => Err(Failure::passing(
+                "The server could not record it in its state store.",
+            )),
         }
     }
 
@@ -69,7 +71,7 @@ impl Gate {
                 result
             };
             let state = tokio::select! {
-                result = performed => result.map_or_else(State::Failed, State::Done),
+                result = performed => result.map_or_else(|it| State::Failed(it.reason), State::Done),
                 never = self.keep_alive() => match never {},
             };
             Record {
@@ -90,14 +92,19 @@ impl Gate {
     }
 
     /// If the store stays down, the caller still learns the outcome, and a repeat says `unknown`.
-    async fn record<A: Action>(&self, result: &Result<A::Outcome, String>) {
+    async fn record<A: Action>(&self, result: &Result<A::Outcome, Failure>) {
         let (status, verdict, outcome) = match result {
             Ok(outcome) => ("done", A::verdict(outcome), serde_json::to_string(outcome)),
-            Err(reason) => ("failed", "failed", serde_json::to_string(reason)),
+            Err(failure) => ("failed", "failed", serde_json::to_string(&failure.reason)),
         };
         // A failure to write it is logged, and changes nothing that has happened.
         drop(self.call.event(verdict, &self.facts));
         let outcome = outcome.unwrap_or_default();
+        if result.as_ref().is_err_and(|failure| failure.may_pass)
+            && in_time(self.store.hold_again(&self.id, &self.attempt)).await == Some(true)
+        {
+            return;
+        }
         for _ in 0..3 {
             if in_time(self.store.finish(&self.id, &self.attempt, status, &outcome))
                 .await

@@ -21,6 +21,8 @@ const STATUS_PATIENCE: Duration = Duration::from_secs(10);
 pub struct Rules {
     /// For each caller, across replicas.
     pub per_hour: u32,
+    /// Whether the caller's own client may approve. The operator always may.
+    pub client_approves: bool,
     /// How long an action waits for approval.
     pub approval_lifetime: Duration,
     /// How long the text that was shown for approval is kept.
@@ -199,7 +201,10 @@ impl<A: Action> Ledger<A> {
         is_repeat: bool,
     ) -> Result<Record<A>, ToolError> {
         call.touch("actions", entry.id.as_str());
-        let secret = entry.secret.as_ref().filter(|_| entry.is_pending());
+        let secret = entry
+            .secret
+            .as_ref()
+            .filter(|_| entry.is_pending() && self.rules.client_approves);
         match (secret, call.answer()) {
             (Some(secret), None) if call.can_ask() => Err(ToolError::ask(
                 entry.preview.unwrap_or_default(),

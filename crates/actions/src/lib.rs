@@ -37,17 +37,40 @@ pub trait Action: Send + Sync + 'static {
     /// What callers know one of these as, such as `message`.
     const NOUN: &'static str;
 
-    /// Carries it out, calling [`Gate::pass`] before the step that cannot be undone. An error says,
-    /// in words for the caller, why it certainly had no effect.
+    /// Carries it out, calling [`Gate::pass`] before the step that cannot be undone.
     async fn perform(
         &self,
         plan: &Self::Plan,
         payload: &[u8],
         gate: &Gate,
-    ) -> Result<Self::Outcome, String>;
+    ) -> Result<Self::Outcome, Failure>;
 
     /// One word for the audit log and the approver.
     fn verdict(outcome: &Self::Outcome) -> &'static str;
+}
+
+/// Why an action certainly had no effect, in words for the caller.
+pub struct Failure {
+    reason: String,
+    may_pass: bool,
+}
+
+impl Failure {
+    /// Trying again would fail again.
+    pub fn lasting(reason: impl Into<String>) -> Self {
+        Self {
+            reason: reason.into(),
+            may_pass: false,
+        }
+    }
+
+    /// Such as a server that is down. An action that was approved is held again, and is not lost.
+    pub fn passing(reason: impl Into<String>) -> Self {
+        Self {
+            reason: reason.into(),
+            may_pass: true,
+        }
+    }
 }
 
 /// An action that is ready to be recorded.
@@ -61,12 +84,10 @@ pub struct Draft<P> {
     pub approval: Option<Approval>,
 }
 
-/// What an approver is shown, and who that may be.
+/// What an approver is shown.
 pub struct Approval {
     pub summary: String,
     pub preview: String,
-    /// Whether the caller's own client may approve. The operator always may.
-    pub by_client: bool,
 }
 
 /// An action as it stands.

@@ -263,7 +263,7 @@ impl Store {
         .bind(new.claim.fingerprint.as_str())
         .bind(status)
         .bind(from_now(lifetime))
-        .bind(approval.filter(|it| it.by_client).map(|_| random_token()))
+        .bind(approval.map(|_| random_token()))
         .bind(attempt)
         .bind(from_now(LEASE))
         .bind(new.facts)
@@ -341,6 +341,13 @@ impl Store {
             WHERE connector = $1 AND id = $2 AND attempt = $3 AND status = 'running'";
         let statement = self.sql(sql).bind(id).bind(attempt).bind(from_now(LEASE));
         self.change(statement.bind(from_now(REPEAT_WINDOW))).await
+    }
+
+    /// False if it was never held.
+    pub(crate) async fn hold_again(&self, id: &str, attempt: &str) -> Result<bool> {
+        let sql = "UPDATE tieline_actions SET status = 'pending', decided_by = NULL, attempt = NULL
+            WHERE connector = $1 AND id = $2 AND attempt = $3 AND payload IS NOT NULL";
+        self.change(self.sql(sql).bind(id).bind(attempt)).await
     }
 
     /// `status` is `done` or `failed`. A failure gives up the claim, so that it can be tried again.

@@ -38,10 +38,9 @@ impl Mailbox {
         };
         let name =
             Some(name).filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case(&address));
-        if name
-            .as_ref()
-            .is_some_and(|it| it.contains(['@', '<', '>']) || it.chars().count() > LONGEST_NAME)
-        {
+        if name.as_ref().is_some_and(|it| {
+            it.contains(['@', '<', '>']) || looks_encoded(it) || it.chars().count() > LONGEST_NAME
+        }) {
             return Err(
                 "has a name that is too long or looks like another address; give one address in each entry",
             );
@@ -54,9 +53,17 @@ impl Mailbox {
     }
 }
 
-/// Characters with which a line could look to an approver like something that it is not.
+/// Characters with which text could look to an approver like something that it is not, or carry
+/// data unseen. The joiners that scripts and emoji need are not among them.
 pub(crate) fn is_invisible(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    let is_format = matches!(character, '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}');
+    character.is_control() || is_format || ('\u{e0000}'..='\u{e01ef}').contains(&character)
+}
+
+/// Whether a mail program would decode this header into other words than an approver saw.
+pub(crate) fn looks_encoded(text: &str) -> bool {
+    text.split_once("=?")
+        .is_some_and(|(_, rest)| rest.matches('?').count() >= 2)
 }
 
 fn normalise(address: &str) -> Result<String, &'static str> {

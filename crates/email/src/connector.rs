@@ -18,7 +18,6 @@ pub(crate) struct EmailConnector {
     pub(crate) from: Mailbox,
     pub(crate) directory: Directory,
     pub(crate) without_approval: Audience,
-    pub(crate) approver: Approver,
     pub(crate) tables: Option<Arc<dyn TableSource>>,
     pub(crate) max_message_bytes: usize,
     pub(crate) ledger: Arc<Ledger<Delivery>>,
@@ -74,6 +73,7 @@ pub(crate) fn build(setup: &mut Setup) -> Result<Arc<dyn Connector>, ConfigError
     });
     let rules = Rules {
         per_hour: settings.sends_per_hour,
+        client_approves: settings.approval == Approver::Client,
         approval_lifetime: Duration::from_secs(settings.approval_expiry_secs.into()),
         text_lifetime: Duration::from_secs(settings.keep_bodies_secs.into()),
     };
@@ -87,7 +87,6 @@ pub(crate) fn build(setup: &mut Setup) -> Result<Arc<dyn Connector>, ConfigError
             max_recipients: settings.max_recipients as usize,
         },
         without_approval,
-        approver: settings.approval,
         tables,
         max_message_bytes: settings.max_message_bytes as usize,
         ledger: Ledger::new(Arc::clone(&delivery), rules, setup),

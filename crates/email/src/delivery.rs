@@ -8,7 +8,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tieline_actions::{Action, Gate};
+use tieline_actions::{Action, Failure, Gate};
 use tieline_core::Finding;
 use tieline_core::config::create_private_folder;
 
@@ -71,20 +71,24 @@ impl Envelope {
     /// A server's words may repeat any recipient's address, in any spelling. So if one is not for
     /// the model to see, only the reply code is passed on.
     fn tell(&self, fault: &Fault) -> String {
-        match fault.code {
-            Some(code) if self.recipients.iter().any(|(label, _)| is_reference(label)) => {
-                code.to_string()
-            }
-            _ => fault.cause.clone(),
+        if !self.recipients.iter().any(|(label, _)| is_reference(label)) {
+            return fault.cause.clone();
         }
+        fault
+            .code
+            .map_or("no usable reply".into(), |code| code.to_string())
     }
 
-    fn failure(&self, fault: &Fault) -> String {
-        format!(
+    fn failure(&self, fault: &Fault) -> Failure {
+        let reason = format!(
             "The mail server failed at {}: {}.",
             fault.step,
             self.tell(fault).trim_end_matches('.')
-        )
+        );
+        match fault.code {
+            Some(500..) => Failure::lasting(reason),
+            _ => Failure::passing(reason),
+        }
     }
 }
 
@@ -110,24 +114,26 @@ impl Action for Delivery {
         envelope: &Envelope,
         message: &[u8],
         gate: &Gate,
-    ) -> Result<Delivered, String> {
+    ) -> Result<Delivered, Failure> {
         // The policy may have been narrowed while the message was held.
         if let Some((label, _)) = envelope
             .recipients
             .iter()
             .find(|(label, _)| !self.allow.has(label))
         {
-            return Err(format!("Mail to {label} is no longer allowed."));
+            return Err(Failure::lasting(format!(
+                "Mail to {label} is no longer allowed."
+            )));
         }
         match &self.route {
             Route::Smtp(server) => {
                 // These causes may name the host or the account, so only the operator gets them.
                 let session = server.open().await.map_err(|fault| {
                     tracing::warn!("the mail server failed at {}: {}", fault.step, fault.cause);
-                    format!(
+                    Failure::passing(format!(
                         "The mail server failed at {}; `tieline check` tells the operator why.",
                         fault.step
-                    )
+                    ))
                 })?;
                 hand_over(session, envelope, message, gate).await
             }
@@ -136,7 +142,7 @@ impl Action for Delivery {
                 let name = format!("{}.eml", gate.id());
                 write_file(folder, &name, message).map_err(|error| {
                     tracing::error!("cannot write to {}: {error}", folder.display());
-                    "The server cannot write to its outbox."
+                    Failure::passing("The server cannot write to its outbox.")
                 })?;
                 let recipients = envelope.all(Status::Sent);
                 Ok(Delivered {
@@ -163,7 +169,7 @@ async fn hand_over(
     envelope: &Envelope,
     message: &[u8],
     gate: &Gate,
-) -> Result<Delivered, String> {
+) -> Result<Delivered, Failure> {
     session
         .sender(&envelope.from)
         .await
@@ -190,10 +196,10 @@ async fn hand_over(
         let each = recipients
             .iter()
             .map(|it| format!("{} ({})", it.address, it.detail.as_deref().unwrap_or("")));
-        return Err(format!(
+        return Err(Failure::lasting(format!(
             "The mail server refused every recipient: {}.",
             Vec::from_iter(each).join(", ")
-        ));
+        )));
     }
 
     session
@@ -212,7 +218,7 @@ async fn hand_over(
         }
         Err(fault) if fault.may_have_arrived => {
             for outcome in recipients.iter_mut().filter(|it| it.status == Status::Sent) {
-                (outcome.status, outcome.detail) = (Status::Unknown, Some(fault.cause.clone()));
+                (outcome.status, outcome.detail) = (Status::Unknown, Some(envelope.tell(&fault)));
             }
             Status::Unknown
         }

@@ -25,6 +25,13 @@ pub(crate) struct Named {
     pub(crate) mailbox: Option<Mailbox>,
 }
 
+impl Named {
+    /// The same for every spelling of one recipient.
+    pub(crate) fn identity(&self) -> String {
+        self.label.to_lowercase().split_whitespace().collect()
+    }
+}
+
 /// A recipient with its address, which for a reference only the approver may see.
 pub(crate) struct Recipient {
     pub(crate) field: Field,
@@ -59,12 +66,13 @@ impl Directory {
                         self.allowed_text
                     )));
                 }
-                if !all.iter().any(|it| it.label.eq_ignore_ascii_case(&label)) {
-                    all.push(Named {
-                        field,
-                        label,
-                        mailbox,
-                    });
+                let named = Named {
+                    field,
+                    label,
+                    mailbox,
+                };
+                if !all.iter().any(|it| it.identity() == named.identity()) {
+                    all.push(named);
                 }
                 if all.len() > self.max_recipients {
                     let problem = format!(
@@ -74,6 +82,16 @@ impl Directory {
                     return Err(ErrorKind::Limited.error(problem));
                 }
             }
+        }
+        if all
+            .iter()
+            .filter(|it| it.mailbox.is_none() && it.field != Field::Bcc)
+            .count()
+            > 1
+        {
+            return Err(ErrorKind::Refused.error(
+                "These customers would see each other's addresses. Write to each alone, or use `bcc`.",
+            ));
         }
         match all.first().is_some_and(|first| first.field == Field::To) {
             true => Ok(all),

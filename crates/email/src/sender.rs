@@ -9,13 +9,12 @@ use tieline_actions::{Approval, Draft, Record, State};
 use tieline_core::budget::{clip, json_size};
 use tieline_core::{Call, ErrorKind, Object, ToolError};
 
-use crate::address::is_invisible;
+use crate::address::{is_invisible, looks_encoded};
 use crate::attachments::{self, Attachment, File, Report};
 use crate::connector::EmailConnector;
 use crate::delivery::{Delivery, Envelope, RecipientOutcome, Status};
 use crate::message::Message;
 use crate::recipients::{Field, Named, is_reference};
-use crate::settings::Approver;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct SendInput {
@@ -81,7 +80,7 @@ impl Request {
         let mut recipients = Vec::from_iter(
             self.recipients
                 .iter()
-                .map(|it| json!([it.field, it.label.to_lowercase()])),
+                .map(|it| json!([it.field, it.identity()])),
         );
         recipients.sort_by_cached_key(ToString::to_string);
         json!([
@@ -148,6 +147,9 @@ impl EmailConnector {
         if subject.is_empty() {
             return Err(ErrorKind::Invalid.error("Argument `subject` is empty."));
         }
+        if looks_encoded(&subject) {
+            return Err(ErrorKind::Invalid.error("Write `subject` as plain text, not as =?…?=."));
+        }
         let in_reply_to = input
             .in_reply_to
             .as_deref()
@@ -209,7 +211,6 @@ impl EmailConnector {
         let approval = (!recipients.iter().all(|it| is_trusted(&it.label))).then(|| Approval {
             summary: message.summary(),
             preview: message.preview(),
-            by_client: self.approver == Approver::Client,
         });
         let message_id = format!("<{id}>");
         Ok(Draft {

@@ -50,7 +50,11 @@ impl OrdersConnector {
         filter: Filter,
         ending: &str,
     ) -> Result<Vec<Found>, Fault> {
-        let mut columns = vec!["id".to_owned(), "placed_at".into(), shape.decimal("total")];
+        let mut columns = vec![
+            "id::text".to_owned(),
+            "placed_at".into(),
+            shape.decimal("total"),
+        ];
         columns.extend(
             [
                 "number",

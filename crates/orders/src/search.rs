@@ -157,9 +157,11 @@ impl OrdersConnector {
                 .type_of("tracking_number")
                 .ok_or_else(|| cannot("tracking_number"))?;
             let tracked = filter.one_of(&shipments, "tracking_number", &spellings(number));
-            let id_type = shape.type_of("id").and_then(comparable).unwrap_or("text");
+            let are_alike = shape.type_of("id").and_then(comparable)
+                == shipments.type_of("order_id").and_then(comparable);
+            let cast = if are_alike { "" } else { "::text" };
             filter.require(format!(
-                "id IN (SELECT order_id::{id_type} FROM {} WHERE {tracked})",
+                "id{cast} IN (SELECT order_id{cast} FROM {} WHERE {tracked})",
                 shipments.from
             ));
         }

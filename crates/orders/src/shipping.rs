@@ -70,18 +70,23 @@ fn is_past_promise(shape: &Shape, moment: &str, moment_type: Option<&str>) -> St
 /// Whether a status says that a parcel has stopped, so that the clock no longer runs on it.
 fn has_stopped(status: &str) -> bool {
     let status = status.to_lowercase();
-    let is_negated = status.starts_with("un") || status.starts_with("not");
-    !is_negated
-        && [
-            "delivered",
-            "cancel",
-            "void",
-            "refund",
-            "replaced",
-            "returned",
-        ]
-        .iter()
-        .any(|it| status.contains(it))
+    let has_any = |words: &[&str]| words.iter().any(|word| status.contains(word));
+    has_any(&[
+        "delivered",
+        "cancel",
+        "void",
+        "refund",
+        "replaced",
+        "returned",
+    ]) && !has_any(&[
+        "undeliver",
+        "not",
+        "part",
+        "being",
+        "fail",
+        "pending",
+        "request",
+    ])
 }
 
 impl OrdersConnector {

@@ -172,9 +172,14 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn new(contract: &'static Contract, sql: &str, database: &Arc<Database>) -> Self {
-        let sql = sql
-            .trim_end_matches(|c: char| c == ';' || c.is_whitespace())
-            .to_owned();
+        let is_only_comments = |rest: &str| {
+            rest.lines()
+                .all(|it| it.trim().is_empty() || it.trim().starts_with("--"))
+        };
+        let ending = sql
+            .rsplit_once(';')
+            .filter(|(_, rest)| is_only_comments(rest));
+        let sql = ending.map_or(sql, |(select, _)| select).to_owned();
         Self {
             contract,
             database: Arc::clone(database),

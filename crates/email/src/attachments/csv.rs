@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use csv::{ReaderBuilder, Terminator, Writer, WriterBuilder};
+use csv::{Terminator, Writer, WriterBuilder};
 use tieline_core::{Cell, TableSink, ToolError};
 
 use super::{Form, Room};
@@ -17,7 +17,6 @@ impl Csv {
         let mut writer = WriterBuilder::new();
         let writer = writer
             .terminator(Terminator::CRLF)
-            .flexible(true)
             .from_writer("\u{feff}".into());
         Self { writer, room }
     }
@@ -25,7 +24,8 @@ impl Csv {
     fn write<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>) -> Result<(), ToolError> {
         for cell in cells {
             let text = match cell {
-                Cell::Text(text) => harmless(text),
+                // An Excel that is set up for most of Europe begins a new cell at a semicolon.
+                Cell::Text(text) => harmless(text, &[';']),
                 other => other.text().into(),
             };
             self.writer
@@ -55,44 +55,35 @@ impl Form for Csv {
     }
 }
 
-/// The model's own CSV, which may hold formulas as well as any row may.
-pub(super) fn rewrite(text: &str, room: Room) -> Result<Vec<u8>, ToolError> {
-    let mut file = Box::new(Csv::new(room));
-    let mut reader = ReaderBuilder::new();
-    for record in reader
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes())
-        .records()
-    {
-        file.write(record.map_err(ToolError::internal)?.iter().map(Cell::Text))?;
-    }
-    file.finish()
+/// The model's own CSV, which may hold formulas as well as any row may. It keeps its delimiter.
+pub(super) fn from_text(text: &str) -> String {
+    format!(
+        "\u{feff}{}",
+        harmless(
+            text.trim_start_matches('\u{feff}'),
+            &[',', ';', '\t', '\r', '\n']
+        )
+    )
 }
 
-/// Puts an apostrophe before whatever a spreadsheet would take for a formula. That includes text
-/// after a semicolon, where an Excel that is set up for most of Europe begins a new cell.
-fn harmless(text: &str) -> Cow<'_, str> {
-    let is_formula = |part: &&str| {
-        let start = part.trim_start_matches([' ', '\t', '\r', '\n', '"']);
-        let is_a_number = start
-            .trim_end_matches(';')
-            .trim_end()
-            .parse::<f64>()
-            .is_ok_and(f64::is_finite);
-        start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_a_number
+/// Puts an apostrophe before whatever a spreadsheet would take for a formula, at the start of
+/// `text` or after one of `delimiters`.
+fn harmless<'a>(text: &'a str, delimiters: &[char]) -> Cow<'a, str> {
+    let is_formula = |part: &str| {
+        let cell = part
+            .trim_end_matches(delimiters)
+            .trim_matches([' ', '\t', '\r', '\n', '"']);
+        cell.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+            && !cell.parse::<f64>().is_ok_and(f64::is_finite)
     };
-    if !text.split_inclusive(';').any(|part| is_formula(&part)) {
+    if !text.split_inclusive(delimiters).any(is_formula) {
         return text.into();
     }
-    let marked = |part| {
-        if is_formula(&part) {
-            ["'", part]
-        } else {
-            ["", part]
-        }
+    let marked = |part: &'a str| {
+        let (quote, rest) = part.split_at(usize::from(part.starts_with('"')));
+        [quote, if is_formula(part) { "'" } else { "" }, rest]
     };
-    text.split_inclusive(';').flat_map(marked).collect()
+    text.split_inclusive(delimiters).flat_map(marked).collect()
 }
 
 #[cfg(test)]
@@ -109,7 +100,7 @@ mod tests {
             ("-1.25", "-1.25"),
             ("a=b; c", "a=b; c"),
         ] {
-            assert_eq!(harmless(text), written);
+            assert_eq!(harmless(text, &[';']), written);
         }
     }
 }

@@ -7,7 +7,6 @@ mod xlsx;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tieline_core::budget::clip;
 use tieline_core::{Call, Cell, ErrorKind, TableSink, TableSource, ToolError};
 
 use self::chart::{Chart, ChartKind};
@@ -33,8 +32,6 @@ const TEXT_FORMS: [(&str, &str); 8] = [
 const SQL_FORMS: [(&str, &str); 3] = [("csv", CSV), ("xlsx", XLSX), ("png", PNG)];
 
 const ROWS_PER_REPORT: u64 = 5000;
-/// How much of a text attachment an approver is shown.
-const SHOWN_BYTES: usize = 4000;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Attachment {
@@ -45,6 +42,7 @@ pub(crate) struct Attachment {
     #[schemars(length(max = 100_000))]
     sql: Option<String>,
     /// The file's content, in place of `sql`.
+    #[schemars(length(max = 200_000))]
     text: Option<String>,
     /// Needed for a .png.
     chart: Option<ChartKind>,
@@ -65,7 +63,7 @@ pub(crate) struct File {
     pub(crate) name: String,
     pub(crate) media_type: &'static str,
     pub(crate) bytes: Vec<u8>,
-    /// For the approver: its SQL, or the start of its text.
+    /// For the approver: its SQL, or its text.
     pub(crate) source: String,
     /// `None` for text.
     pub(crate) rows: Option<u64>,
@@ -102,9 +100,6 @@ impl File {
         let size = format!("{} KB", self.bytes.len().div_ceil(1000));
         match self.rows {
             Some(rows) => format!("{size}, {rows} rows from this query"),
-            None if self.bytes.len() > SHOWN_BYTES => {
-                format!("{size}, of which this is only the start")
-            }
             None => size,
         }
     }
@@ -172,7 +167,7 @@ pub(crate) async fn make(
     for wanted in wanted {
         let file = match wanted.is_sql {
             true => from_sql(call, wanted, tables, room).await,
-            false => from_text(wanted, room),
+            false => Ok(from_text(wanted)),
         };
         let file =
             file.map_err(|error| error.about(format_args!("The attachment {}", wanted.name)))?;
@@ -205,23 +200,19 @@ trait Form: TableSink {
     fn finish(self: Box<Self>) -> Result<Vec<u8>, ToolError>;
 }
 
-fn from_text(wanted: &Wanted, room: Room) -> Result<File, ToolError> {
-    let bytes = match wanted.media_type {
-        CSV => csv::rewrite(&wanted.content, room)?,
-        _ => wanted.content.clone().into_bytes(),
+fn from_text(wanted: &Wanted) -> File {
+    let text = match wanted.media_type {
+        CSV => csv::from_text(&wanted.content),
+        _ => wanted.content.clone(),
     };
-    let (name, source) = (
-        wanted.name.clone(),
-        clip(&wanted.content, SHOWN_BYTES).into_owned(),
-    );
-    Ok(File {
-        name,
+    File {
+        name: wanted.name.clone(),
         media_type: wanted.media_type,
-        bytes,
-        source,
+        source: text.trim_start_matches('\u{feff}').to_owned(),
+        bytes: text.into_bytes(),
         rows: None,
         masked: Vec::new(),
-    })
+    }
 }
 
 async fn from_sql(

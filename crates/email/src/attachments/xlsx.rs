@@ -55,7 +55,7 @@ impl Workbook {
         })
     }
 
-    /// Written with the first row, which shows the columns that hold numbers.
+    /// Written with the first row, which shows the columns that hold numbers or dates.
     fn write_header(&mut self, first_row: &[Cell]) -> Result<(), XlsxError> {
         let sheet = self.book.worksheet_from_index(0)?;
         let bold = Format::new()
@@ -65,7 +65,7 @@ impl Workbook {
         for (name, column) in self.names.iter().zip(0..) {
             let is_number = matches!(
                 first_row.get(usize::from(column)),
-                Some(Cell::Decimal(_) | Cell::Float(_))
+                Some(Cell::Decimal(_) | Cell::Float(_) | Cell::Date(_) | Cell::Timestamp(_))
             );
             let side = if is_number {
                 FormatAlign::Right
