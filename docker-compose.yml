@@ -31,3 +31,20 @@ services:
       test: ["CMD", "/mailpit", "readyz"]
       interval: 1s
       retries: 60
+
+  gitea:
+    image: ${GITEA_IMAGE:-gitea/gitea:1.25-rootless}
+    environment:
+      GITEA__security__INSTALL_LOCK: "true"
+      GITEA__database__DB_TYPE: sqlite3
+      GITEA__server__OFFLINE_MODE: "true"
+      GITEA__server__DISABLE_SSH: "true"
+      # Its links then carry whichever port it is reached on.
+      GITEA__server__PUBLIC_URL_DETECTION: auto
+      GITEA__cron_0X2E_update_checker__ENABLED: "false"
+    ports:
+      - 127.0.0.1:${GITEA_PORT:-3000}:3000
+    healthcheck:
+      test: wget --quiet --spider http://127.0.0.1:3000/api/healthz
+      interval: 1s
+      retries: 60

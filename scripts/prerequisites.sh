@@ -91,7 +91,7 @@ need() {
       libclang) get libclang-dev - - ;;
       postgres) get postgresql postgresql postgresql ;;
       python) get python3-venv python python ;;
-      mailpit) get - mailpit mailpit ;;
+      mailpit | gitea) get - "$name" "$name" ;;
       npm) get npm node nodejs ;;
       *) get "$name" "$name" "$name" ;;
     esac

@@ -95,6 +95,7 @@ fn the_demo_tours_serves_and_leaves_nothing_behind() {
         "***@example.com",
         "Refused: ",
         "late: true",
+        "left: 119.01",
         "status: sent",
         "http://127.0.0.1:",
     ] {

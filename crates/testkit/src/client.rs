@@ -1,11 +1,11 @@
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc::{Receiver, channel};
 
 use serde_json::{Value, json};
 
 use crate::project::Process;
-use crate::{Outcome, PATIENCE, Project};
+use crate::{PATIENCE, Project, peak_megabytes};
 
 /// An MCP client on stdio that sends exactly what it is told to.
 pub struct Client {
@@ -163,19 +163,7 @@ impl Client {
         self.server.0.try_wait().unwrap().is_some()
     }
 
-    /// The most memory that the server has held. Where there is no /proc, what it holds now.
     pub fn peak_megabytes(&self) -> u64 {
-        let pid = self.server.0.id().to_string();
-        let kilobytes = match std::fs::read_to_string(format!("/proc/{pid}/status")) {
-            Ok(status) => status.split("VmHWM:").nth(1).unwrap().to_owned(),
-            Err(_) => Outcome::of(Command::new("ps").args(["-o", "rss=", "-p", &pid])).success(),
-        };
-        kilobytes
-            .split_whitespace()
-            .next()
-            .unwrap()
-            .parse::<u64>()
-            .unwrap()
-            / 1024
+        peak_megabytes(self.server.0.id())
     }
 }

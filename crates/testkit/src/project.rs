@@ -116,3 +116,19 @@ impl Drop for Process {
         drop((self.0.kill(), self.0.wait()));
     }
 }
+
+/// The most memory that a process has held. Where there is no /proc, what it holds now.
+pub fn peak_megabytes(process: u32) -> u64 {
+    let kilobytes = match fs::read_to_string(format!("/proc/{process}/status")) {
+        Ok(status) => status.split("VmHWM:").nth(1).unwrap().to_owned(),
+        Err(_) => Outcome::of(Command::new("ps").args(["-o", "rss=", "-p", &process.to_string()]))
+            .success(),
+    };
+    kilobytes
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse::<u64>()
+        .unwrap()
+        / 1024
+}

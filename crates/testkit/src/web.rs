@@ -95,11 +95,8 @@ fn write(mut stream: TcpStream, reply: WebReply) -> io::Result<()> {
         headers,
         body,
     } = reply;
-    write!(
-        stream,
-        "HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {}\r\n",
-        body.len()
-    )?;
+    // With no length of its own, the body ends where the connection does.
+    write!(stream, "HTTP/1.1 {status} -\r\nconnection: close\r\n")?;
     for (name, value) in headers {
         write!(stream, "{name}: {value}\r\n")?;
     }

@@ -1,4 +1,4 @@
-//! The commands that work on a gateway.
+//! The commands, but for `approvals` and `demo`.
 
 use std::io::{Write, stdin, stdout};
 use std::net::SocketAddr;
@@ -135,4 +135,15 @@ pub(crate) async fn grants_script(
             bail!("there are several database connectors. Name one, as in `tieline grants {first}`")
         }
     }
+}
+
+#[cfg(feature = "ci")]
+pub(crate) fn explain_log(file: &std::path::Path, max_bytes: usize) -> Result<ExitCode> {
+    let excerpt = match file.as_os_str() == "-" {
+        true => tieline_ci::explain(stdin().lock(), max_bytes),
+        false => std::fs::File::open(file).and_then(|log| tieline_ci::explain(log, max_bytes)),
+    };
+    let excerpt = excerpt.with_context(|| format!("cannot read {}", file.display()))?;
+    write!(stdout(), "{excerpt}")?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -7,7 +7,7 @@ mod demo;
 mod render;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,6 +31,8 @@ const KINDS: &[Kind] = &[
     tieline_email::KIND,
     #[cfg(feature = "orders")]
     tieline_orders::KIND,
+    #[cfg(feature = "ci")]
+    tieline_ci::KIND,
 ];
 
 /// One MCP server that gives AI assistants governed access to a company's own systems.
@@ -93,6 +95,15 @@ enum Command {
         #[command(subcommand)]
         command: Option<approvals::Command>,
     },
+    /// Print the lines of a build log that explain its failure. Needs no configuration
+    #[cfg(feature = "ci")]
+    ExplainLog {
+        /// The log, or - for standard input
+        file: PathBuf,
+        /// The size of the excerpt
+        #[arg(long, value_name = "N", default_value_t = tieline_ci::DEFAULT_EXCERPT_BYTES)]
+        max_bytes: usize,
+    },
     /// Take a tour on a private Postgres that holds a sample shop
     #[cfg(feature = "demo")]
     Demo {
@@ -123,42 +134,69 @@ fn main() -> ExitCode {
     })
 }
 
-async fn run(cli: Cli) -> Result<ExitCode> {
-    #[cfg(feature = "demo")]
-    if let Command::Demo { serve } = cli.command {
-        return demo::run(serve).await;
+async fn run(Cli { config, command }: Cli) -> Result<ExitCode> {
+    match command {
+        Command::Serve { http } => {
+            on_gateway(&config, ExitCode::SUCCESS, async |it| {
+                commands::serve(Arc::clone(it), http).await
+            })
+            .await
+        }
+        Command::Check { offline } => {
+            briefly(&config, async |it| commands::check(it, offline).await).await
+        }
+        Command::Tools { json } => commands::tools(&*load(&config)?, json),
+        Command::Call {
+            tool,
+            arguments,
+            json,
+        } => {
+            briefly(&config, async |it| {
+                commands::call(it, &tool, &arguments, json).await
+            })
+            .await
+        }
+        Command::Grants { connector, role } => {
+            briefly(&config, async |it| {
+                commands::grants(it, connector.as_deref(), &role).await
+            })
+            .await
+        }
+        Command::Approvals { command } => {
+            briefly(&config, async |it| approvals::run(it, command).await).await
+        }
+        #[cfg(feature = "ci")]
+        Command::ExplainLog { file, max_bytes } => commands::explain_log(&file, max_bytes),
+        #[cfg(feature = "demo")]
+        Command::Demo { serve } => demo::run(serve).await,
     }
-    let gateway = load(&cli.config)?;
-    let is_serving = matches!(cli.command, Command::Serve { .. });
+}
+
+/// For a command that ends by itself, so that a signal is a failure.
+async fn briefly(
+    config: &Path,
+    work: impl AsyncFnOnce(&Arc<Gateway>) -> Result<ExitCode>,
+) -> Result<ExitCode> {
+    on_gateway(config, ExitCode::FAILURE, work).await
+}
+
+/// Runs `work` until it ends or a signal comes, and then waits for what must not be cut short.
+async fn on_gateway(
+    config: &Path,
+    on_signal: ExitCode,
+    work: impl AsyncFnOnce(&Arc<Gateway>) -> Result<ExitCode>,
+) -> Result<ExitCode> {
+    let gateway = load(config)?;
     let ended = tokio::select! {
         biased;
-        signal = interrupted() => signal.map(|()| if is_serving { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
-        ended = run_on(&gateway, cli.command) => ended,
+        signal = interrupted() => signal.map(|()| on_signal),
+        ended = work(&gateway) => ended,
     };
     gateway.finish().await;
     ended
 }
 
-async fn run_on(gateway: &Arc<Gateway>, command: Command) -> Result<ExitCode> {
-    match command {
-        Command::Serve { http } => commands::serve(Arc::clone(gateway), http).await,
-        Command::Check { offline } => commands::check(gateway, offline).await,
-        Command::Tools { json } => commands::tools(gateway, json),
-        Command::Call {
-            tool,
-            arguments,
-            json,
-        } => commands::call(gateway, &tool, &arguments, json).await,
-        Command::Grants { connector, role } => {
-            commands::grants(gateway, connector.as_deref(), &role).await
-        }
-        Command::Approvals { command } => approvals::run(gateway, command).await,
-        #[cfg(feature = "demo")]
-        Command::Demo { .. } => unreachable!("the demo makes a gateway of its own"),
-    }
-}
-
-fn load(config: &std::path::Path) -> Result<Arc<Gateway>> {
+fn load(config: &Path) -> Result<Arc<Gateway>> {
     Ok(Arc::new(Gateway::new(Config::load(config)?, KINDS)?))
 }
 

@@ -63,6 +63,7 @@ pub(super) async fn play(config: &Path) -> Result<()> {
     tour.heading("\"Where is order #10248?\" It went in two parcels, and one was late.");
     tour.answered("order_shipping", json!({"order_number": "#10248"}))
         .await?;
+    tour.build_log()?;
     tour.report(&sales).await?;
     tour.client.cancel().await?;
     Ok(())
@@ -92,6 +93,31 @@ impl Tour {
         self.refused("database_query", json!({"sql": write}))
             .await?;
         Ok(sales)
+    }
+
+    /// The demo has no CI service, so this is the excerpt alone, of a made-up log.
+    fn build_log(&mut self) -> Result<()> {
+        self.heading(
+            "\"Why did the build fail?\" ci_build_log gives the cause, here from 5,000 lines.",
+        );
+        let passing =
+            |from: u32| (from..from + 2497).map(|n| format!("test cart::case_{n} ... ok"));
+        let failure = [
+            "test cart::adds_vat ... FAILED",
+            "thread 'cart::adds_vat' panicked at src/cart.rs:88:9:",
+            "  left: 119.01",
+            " right: 119.00",
+        ];
+        let ending = [
+            "test result: FAILED. 4994 passed; 1 failed",
+            "##[error]Process completed with exit code 101.",
+        ];
+        let log = passing(0)
+            .chain(failure.map(String::from))
+            .chain(passing(2497))
+            .chain(ending.map(String::from));
+        indented(tieline_ci::explain(Vec::from_iter(log).join("\n").as_bytes(), 340)?.trim_end());
+        Ok(())
     }
 
     async fn report(&mut self, sales: &Value) -> Result<()> {

@@ -1,0 +1,201 @@
+//! From a log's bytes to its lines as a terminal would leave them, without their secrets.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Redactor;
+
+/// Of a longer line, this much is kept from each end.
+const KEPT_BYTES: usize = 16 * 1024;
+
+/// Travis's marks for its own viewer.
+static MARKS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"travis_(time|fold):[^\r]*").unwrap());
+/// GitLab's likewise.
+const SECTION_MARKS: [&str; 2] = ["section_start:", "section_end:"];
+
+#[derive(Default)]
+pub(crate) struct Cleaner {
+    /// The line so far. Once `dropped`, it is its start and then its latest bytes.
+    pending: Vec<u8>,
+    dropped: usize,
+    text: String,
+    redactor: Redactor,
+}
+
+impl Cleaner {
+    /// The lines that `bytes` completes, blank ones too, each with its line break.
+    pub(crate) fn push(&mut self, mut bytes: &[u8]) -> String {
+        let mut lines = String::with_capacity(bytes.len());
+        while let Some(end) = memchr::memchr(b'\n', bytes) {
+            self.hold(&bytes[..end]);
+            self.end_line(&mut lines);
+            bytes = &bytes[end + 1..];
+        }
+        self.hold(bytes);
+        lines
+    }
+
+    /// The last line, if it had no line break.
+    pub(crate) fn finish(mut self) -> String {
+        self.push(if self.pending.is_empty() { b"" } else { b"\n" })
+    }
+
+    fn hold(&mut self, bytes: &[u8]) {
+        self.pending.extend_from_slice(bytes);
+        if self.pending.len() > 8 * KEPT_BYTES {
+            self.drop_middle();
+        }
+    }
+
+    fn drop_middle(&mut self) {
+        let middle = KEPT_BYTES..self.pending.len() - KEPT_BYTES;
+        self.dropped += middle.len();
+        self.pending.drain(middle);
+    }
+
+    fn end_line(&mut self, lines: &mut String) {
+        if self.pending.len() > 2 * KEPT_BYTES {
+            self.drop_middle();
+        }
+        if self.dropped > 0 {
+            // Half a token would not be recognised as one, so the words at the cut go too.
+            let is_break = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"_-+/=.".contains(byte);
+            let (start, end) = self.pending.split_at(KEPT_BYTES);
+            let before = start
+                .iter()
+                .rev()
+                .take(1000)
+                .take_while(|it| !is_break(it))
+                .count();
+            let after = end.iter().take(1000).take_while(|it| !is_break(it)).count();
+            let note = format!(" [… {} bytes …] ", self.dropped + before + after);
+            self.pending
+                .splice(KEPT_BYTES - before..KEPT_BYTES + after, note.into_bytes());
+        }
+        let raw = match str::from_utf8(&self.pending) {
+            Ok(text) => text.into(),
+            Err(_) => String::from_utf8_lossy(&self.pending),
+        };
+        visible(
+            without_timestamp(raw.trim_end_matches('\r')),
+            &mut self.text,
+        );
+        lines.extend([&self.redactor.line(self.text.trim_end()), "\n"]);
+        self.pending.clear();
+        self.dropped = 0;
+    }
+}
+
+/// Drops the `2026-01-01T00:00:00.0000000Z ` that a runner puts first, bare or in brackets.
+fn without_timestamp(line: &str) -> &str {
+    let line = line.trim_start_matches('\u{feff}');
+    let inside = line.strip_prefix('[').unwrap_or(line);
+    let bytes = inside.as_bytes();
+    if bytes.len() < 20 || [bytes[4], bytes[7], bytes[10], bytes[13]] != *b"--T:" {
+        return line;
+    }
+    let rest = inside
+        .trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, '-' | 'T' | ':' | '.'));
+    let Some(rest) = rest.strip_prefix('Z') else {
+        return line;
+    };
+    let rest = if inside.len() < line.len() {
+        rest.strip_prefix(']').unwrap_or(line)
+    } else {
+        rest
+    };
+    rest.strip_prefix(' ').unwrap_or(rest)
+}
+
+/// Leaves in `text` the last thing that was drawn on the line.
+fn visible(line: &str, text: &mut String) {
+    text.clear();
+    if !line.bytes().fold(false, |found, byte| {
+        found | (byte < b' ' && byte != b'\t') | (byte == 0x7f)
+    }) {
+        text.push_str(line);
+        return drop_marks(text);
+    }
+    for drawn in line.rsplit('\r') {
+        text.clear();
+        without_escapes(drawn, text);
+        drop_marks(text);
+        if !text.trim().is_empty() {
+            return;
+        }
+    }
+}
+
+fn drop_marks(text: &mut String) {
+    if SECTION_MARKS.iter().any(|mark| text.starts_with(mark)) {
+        text.clear();
+    } else if MARKS.is_match(text) {
+        *text = MARKS.replace_all(text, "").into_owned();
+    }
+}
+
+fn without_escapes(mut rest: &str, text: &mut String) {
+    while let Some(at) = rest
+        .bytes()
+        .position(|byte| byte.is_ascii_control() && byte != b'\t')
+    {
+        text.push_str(&rest[..at]);
+        let (control, after) = (rest.as_bytes()[at], &rest[at + 1..]);
+        let length = match (control, after.as_bytes()) {
+            // Colour and movement, then a title or a link, then a choice of character set.
+            (0x1b, [b'[', more @ ..]) => {
+                1 + more
+                    .iter()
+                    .take_while(|it| (0x20..0x40).contains(*it))
+                    .count()
+                    + 1
+            }
+            (0x1b, [b']', ..]) => after.find(['\x07', '\x1b']).unwrap_or(0),
+            (0x1b, [b'(' | b')', ..]) => 2,
+            (0x1b, _) => 1,
+            (0x08, _) => text.pop().map_or(0, |_| 0),
+            _ => 0,
+        };
+        rest = after.get(length..).unwrap_or(after);
+    }
+    text.push_str(rest);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(log: &[u8], chunk: usize) -> Vec<String> {
+        let mut cleaner = Cleaner::default();
+        let text: String = log.chunks(chunk).map(|part| cleaner.push(part)).collect();
+        (text + &cleaner.finish())
+            .lines()
+            .map(String::from)
+            .collect()
+    }
+
+    #[test]
+    fn a_line_is_what_a_terminal_would_show_however_the_bytes_arrive() {
+        let log = "\u{feff}2026-01-01T00:00:00.1234567Z \x1b[1;31merror\x1b[0m: 東京\r\n\n\
+                   10%\r50%\r\x1b[Kdone\r\x1b[0K\n[2026-01-01T00:00:00Z]   at x\n\
+                   \x1b]8;;https://a.test\x1b\\link\x1b]8;;\x07 ab\x08c\ntravis_time:end:1\r\x1b[0Klast";
+        for chunk in [1, 7, 1000] {
+            assert_eq!(
+                lines(log.as_bytes(), chunk),
+                ["error: 東京", "", "done", "  at x", "link ac", "last"]
+            );
+        }
+        assert_eq!(lines(b"caf\xe9", 2), ["caf\u{fffd}"]);
+    }
+
+    #[test]
+    fn a_huge_line_keeps_both_ends() {
+        let log = format!("first {} last\nnext", "word ".repeat(200_000));
+        let [long, next] = lines(log.as_bytes(), 4096).try_into().unwrap();
+        assert!(
+            long.starts_with("first word") && long.ends_with("word  last") && long.len() < 33_000
+        );
+        assert_eq!(next, "next");
+    }
+}

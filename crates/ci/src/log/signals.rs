@@ -1,0 +1,129 @@
+//! What a line says, by the habits of compilers, test runners, linters and package managers.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{RegexSet, RegexSetBuilder};
+
+/// Only the start of a line is read.
+const READ_BYTES: usize = 240;
+
+/// In the order in which they take precedence.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Signal {
+    /// The runner says that a step failed.
+    StepFailed,
+    StepPassed,
+    StepBegan,
+    GroupEnded,
+    /// Progress, or something that went well, even if its name holds "error".
+    Routine,
+    /// A compiler's error, a failed test, an exception, a crash.
+    Diagnostic,
+    /// A tool's own word that it failed.
+    Failure,
+    Warning,
+    /// Words that often come with a failure, and often without one.
+    Hint,
+    /// A frame of a stack, or part of a diff or a listing.
+    Detail,
+    Plain,
+}
+
+const PATTERNS: [(Signal, &[&str]); 10] = [
+    (
+        Signal::StepFailed,
+        &[
+            r"^##\[error\]",
+            r#"^The command ".*" (exited with [1-9]|failed and exited)"#,
+            r"^ERROR: Job failed",
+            r"^Finished: (FAILURE|UNSTABLE|ABORTED)",
+            r"^Build step .* marked build as failure",
+            r"^Exited with code",
+            r"^No output has been received",
+            r"^The job exceeded the maximum",
+            r"^\s*❌\s+Failure - ",
+        ],
+    ),
+    (Signal::StepPassed, &[r#"^The command ".*" exited with 0"#]),
+    (
+        Signal::StepBegan,
+        &[r"^##\[group\]Run ", r"^Post job cleanup"],
+    ),
+    (Signal::GroupEnded, &[r"^##\[endgroup\]"]),
+    (
+        Signal::Routine,
+        &[
+            r"^\W*(\[\w+\]\W*)?(✓|✔|√|ok\b|PASS(ED)?\b|--- (PASS|SKIP)|=== (RUN|PAUSE|CONT)|SKIP|RUN +\]|OK \])",
+            r"(\.\.\. ?|\s)(ok|OK|PASSED|Passed|SKIPPED|Skipped|skipped|ignored|XFAIL)( +\[ *\d+%\]| +[\d.]+ sec)?$",
+            r"^(\[\w+\] )?\s*(Compiling|Checking|Download(ing|ed)|Install(ing|ed)|Fetching|Collecting|Unpacking|Setting up|Selecting|Preparing|Resolving|Receiving|Extracting|Using|Requirement already|Get:|Hit:|Progress|Adding|Removing|Updating|copying|creating|inflating|checking|remote:) ",
+            r"Failures: 0, Errors: 0",
+            r"^##\[(debug|command)\]|^\[command\]",
+            r"^\s*\[ *\d+(%|/\d+)\] (Build|Built|Compil|Link|Generat)",
+            r"^[0-9a-f]{12}: (Pull|Wait|Verif|Download|Already)",
+        ],
+    ),
+    (
+        Signal::Diagnostic,
+        &[
+            r"[\w)]:\d+(:\d+)?:? *(- )?(?i:(fatal )?error)",
+            r"\(\d+(,\d+)?\): ?(?i:(fatal )?error)",
+            r"\berror(\[\w+\]| [A-Z]+\d+):",
+            r"^\s*\d+:\d+\s+error\b",
+            r"\.\w+:\d+:\d+: ([A-Z]+\d+|[CEWF]:) ",
+            r"(?i:\[error\]).*\.\w+:\[?\d+",
+            r"^\W*(\[\w+\] *)?(fatal|FATAL|panic|error|Error)( error)?: ",
+            r"\b\w+(Error|Exception)(:| \(|$)",
+            r"Caused by:",
+            r"panicked at|Traceback \(most|Segmentation fault|SIG(SEGV|ABRT|KILL|BUS)|core dumped|Sanitizer:|DATA RACE|Fatal (Python )?error",
+            r"undefined (reference|symbol)|Undefined symbols|unresolved external|command not found|No space left|[Oo]ut of memory|^Killed",
+            r"\bFAIL(ED|URE)?\b",
+            r"^\s*not ok\b",
+            r"^\s*(●|✕|✗|✖|✘|×|❌)",
+            r"^E  +\S",
+            r"^\s*\d+\) \S",
+            r"^_{3,} .* _{3,}$",
+            r"Failure/Error|Failure:$|^Failures:|^failures:|\d+ failing|\.{3,} ?Failed|\*\*\*Failed|What went wrong",
+            r"(?i:assert\w*.* failed|failed assert)",
+            r"ERESOLVE|Could not (resolve|find|install)|No matching distribution|Unable to locate|^E: ",
+        ],
+    ),
+    (
+        Signal::Failure,
+        &[
+            r"\bERROR\b|\bERR!|ERR_|\bFATAL\b|npm error",
+            r"(?i:\[error\]|\berror:|^\W*error\b|^\W*failed\b|\bfailed(:|\.?$| to | with ))",
+            r"\*\*\* ",
+            r"\b[1-9]\d* (\w+ )?(?i:failed|failures?|errors?|problems?|offenses?)\b",
+            r"(?i:(errors?|failures?|failed)[:=] ?[1-9])",
+            r"(?i:exit(ed)?( with)? (code|status):? [1-9]|non-?zero exit|timed out|permission denied|connection refused|no such file)",
+        ],
+    ),
+    (Signal::Warning, &[r"(?i:\bwarn(ing)?\b|deprecat)"]),
+    (
+        Signal::Hint,
+        &[
+            r"(?i:\b(errors?|fail(s|ed|ure|ures|ing)?|exception|cannot|can't|could not|couldn't|unable to|not found|missing|invalid|unexpected|expected|actual|mismatch|undefined|denied|abort(ed|ing)?|timeout|conflict|violation)\b)",
+            r"^\s*[\w./\\-]+\.\w+:\d+(:\d+)?:",
+            r"^(diff |@@ |--- |\+\+\+ )",
+        ],
+    ),
+    (Signal::Detail, &[r"^(\[\w+\] )?(\s|[-+>|^]|\d+ +\|)"]),
+];
+
+static SET: LazyLock<RegexSet> = LazyLock::new(|| {
+    let joined = PATTERNS.map(|(_, patterns)| patterns.join("|"));
+    RegexSetBuilder::new(joined)
+        .unicode(false)
+        .dfa_size_limit(32 << 20)
+        .build()
+        .unwrap()
+});
+
+pub(super) fn read(line: &str) -> Signal {
+    let bytes = line.as_bytes();
+    let found = SET.matches(&bytes[..bytes.len().min(READ_BYTES)]);
+    found
+        .iter()
+        .next()
+        .map_or(Signal::Plain, |first| PATTERNS[first].0)
+}

@@ -1,0 +1,78 @@
+use std::io::Write;
+use std::process::Stdio;
+
+use tieline_testkit::{Project, assert_contains, peak_megabytes};
+
+use super::failing_log;
+
+fn explain(log: &str, max_bytes: usize) -> String {
+    let project = Project::new("no configuration is read");
+    project.write("log", log);
+    let excerpt = project
+        .run(&[
+            "explain-log",
+            "--max-bytes",
+            &max_bytes.to_string(),
+            project.path("log").to_str().unwrap(),
+        ])
+        .success();
+    assert!(excerpt.len() <= max_bytes);
+    excerpt
+}
+
+#[test]
+fn it_keeps_the_first_cause_whole_and_the_last_symptom_and_uses_its_budget() {
+    let log = failing_log();
+    for max_bytes in [700, 8000] {
+        let excerpt = explain(&log.join("\n"), max_bytes);
+        assert_contains(
+            &excerpt,
+            "404 error[E0308]: mismatched types\n405  --> src/cart.rs:7:9\n406   |\n407 7 |     total\n408   |     ^^^^^ found",
+        );
+        assert_contains(&excerpt, "3409 make: *** [test] Error 101\n3410 ##[error]");
+        assert!(
+            excerpt.contains("\n…\n")
+                && excerpt.len() > max_bytes * 8 / 10
+                && !excerpt.contains("Ab3")
+        );
+    }
+    let as_served = Vec::from_iter(
+        log.iter()
+            .map(|line| format!("2026-01-01T00:00:00.0000000Z {line}\r\n")),
+    );
+    assert_eq!(
+        explain(&format!("\u{feff}{}", as_served.concat()), 8000),
+        explain(&log.join("\n"), 8000)
+    );
+}
+
+#[test]
+fn a_short_log_is_whole_and_repeats_are_folded() {
+    assert_eq!(
+        explain("one\n\nagain\nagain\nagain\nlast", 8000),
+        "1 one\n3 again [×3]\n6 last\n"
+    );
+    assert_eq!(explain("", 8000), "");
+    assert_eq!(explain("error: too long for this", 5), "");
+}
+
+#[test]
+fn a_cause_survives_a_log_that_is_too_long_to_hold() {
+    let mut command = Project::new("").command(&["explain-log", "-"]);
+    let mut explain = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let input = explain.stdin.as_mut().unwrap();
+    input.write_all(b"src/a.c:1:1: error: the cause\n").unwrap();
+    let noise = Vec::from_iter((0..90_000).map(|n| format!("step {n}\n"))).concat();
+    input.write_all(noise.as_bytes()).unwrap();
+    input.write_all(&b"word ".repeat(24_000_000)).unwrap();
+    assert!(peak_megabytes(explain.id()) < 100);
+    let excerpt = String::from_utf8(explain.wait_with_output().unwrap().stdout).unwrap();
+    assert!(
+        excerpt.starts_with("1 src/a.c:1:1: error: the cause\n")
+            && excerpt.contains("\n90002 word word")
+    );
+}
