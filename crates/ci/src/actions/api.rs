@@ -110,7 +110,7 @@ impl Api {
     ) -> Result<Response> {
         let headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(accept))]);
         self.send(
-            &self.client(repository).await?,
+            &*self.client(repository).await?,
             &repository.owner,
             &format!("/repos/{repository}{route}"),
             headers,
@@ -126,7 +126,7 @@ impl Api {
         parse(&whole(successful(response, route).await?).await?)
     }
 
-    async fn client(&self, repository: &Repository) -> Result<Octocrab> {
+    async fn client(&self, repository: &Repository) -> Result<Arc<Octocrab>> {
         let look_up = async {
             let installation = self
                 .get_as_self(&format!("/repos/{repository}/installation"))
@@ -150,7 +150,7 @@ impl Api {
         );
         let response = self
             .send(
-                &self.client(repository).await?,
+                &*self.client(repository).await?,
                 &repository.owner,
                 &route,
                 headers,

@@ -58,10 +58,10 @@ enum Credential {
 pub(super) struct Clients {
     credential: Credential,
     base: Url,
-    own: OnceCell<Octocrab>,
+    own: OnceCell<Arc<Octocrab>>,
     anonymous: OnceCell<Octocrab>,
-    /// By owner. Each fetches and renews its own token.
-    installations: Mutex<HashMap<String, Octocrab>>,
+    /// By owner. Each fetches and renews its own token, which a clone would not share.
+    installations: Mutex<HashMap<String, Arc<Octocrab>>>,
 }
 
 impl Clients {
@@ -123,7 +123,7 @@ impl Clients {
     }
 
     /// Signs as the token's user, or as the App itself.
-    pub(super) async fn own(&self) -> Result<&Octocrab> {
+    pub(super) async fn own(&self) -> Result<&Arc<Octocrab>> {
         let build = || async {
             let builder = Octocrab::builder().base_uri(self.base.as_str())?;
             match &self.credential {
@@ -137,7 +137,7 @@ impl Clients {
             }
         };
         self.own
-            .get_or_try_init(build)
+            .get_or_try_init(|| async { build().await.map(Arc::new) })
             .await
             .map_err(ToolError::internal)
     }
@@ -156,7 +156,7 @@ impl Clients {
         &self,
         owner: &str,
         look_up: impl Future<Output = Result<u64>>,
-    ) -> Result<Octocrab> {
+    ) -> Result<Arc<Octocrab>> {
         let Credential::App { installation, .. } = &self.credential else {
             return self.own().await.cloned();
         };
@@ -179,7 +179,7 @@ impl Clients {
             .map_err(ToolError::internal)?;
         Ok(installations()
             .entry(owner.to_lowercase())
-            .or_insert(client)
+            .or_insert(client.into())
             .clone())
     }
 
