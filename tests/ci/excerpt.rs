@@ -76,3 +76,38 @@ fn a_cause_survives_a_log_that_is_too_long_to_hold() {
             && excerpt.contains("\n90002 word word")
     );
 }
+
+#[test]
+fn causes_in_the_habits_of_common_tools_are_kept_far_from_the_end() {
+    let warnings =
+        Vec::from_iter((0..40).map(|n| format!("  {n}:1  warning  unused name_{n}\n"))).concat();
+    let noise = Vec::from_iter((0..600).map(|n| format!("shutting down worker {n:x}z\n"))).concat();
+    for (before, cause, after) in [
+        (
+            "",
+            "FAILED tests/test_api.py::test_get - AssertionError: status is not OK",
+            "",
+        ),
+        (
+            "",
+            "e: file:///src/Main.kt:12:5 Unresolved reference: total",
+            "",
+        ),
+        ("", "    cart_test.go:42: got 3, want 4", ""),
+        (
+            &*"[ERROR] Failed to execute goal ".repeat(20),
+            "status code: 401",
+            &*" and so on".repeat(15),
+        ),
+        (
+            "",
+            "/src/cart.js",
+            &*format!("\n{warnings}  90:3  error  'x' is not defined"),
+        ),
+    ] {
+        assert_contains(
+            explain(&format!("{noise}{before}{cause}{after}\n{noise}"), 3000),
+            cause,
+        );
+    }
+}

@@ -330,3 +330,44 @@ fn an_app_signs_in_as_its_installation_once() {
             .all(|it| it.headers["authorization"] == format!("Bearer {}", "x".repeat(520)))
     );
 }
+
+#[test]
+fn a_part_that_cannot_be_read_does_not_hide_the_rest() {
+    let (github, _project, mut client) = start(KEYS);
+    github.fail(
+        "/check-runs",
+        WebReply::new(403, json!({"message": "Resource not accessible"})),
+    );
+    let status = client
+        .call("ci_build_status", json!({"commit": RED}))
+        .unwrap();
+    assert_eq!(status["checks"][0]["state"], "error");
+    assert_contains(status["notice"].to_string(), "not counted");
+
+    github.fail("/jobs/2/logs", WebReply::new(403, "{}"));
+    let logs = client.call("ci_build_log", json!({"run_id": 20})).unwrap();
+    assert!(logs["jobs"][0]["text"].is_string() && logs["jobs"][1]["notice"].is_string());
+    let found = log(
+        &mut client,
+        json!({"search": "E0308", "context": 50, "max_bytes": 500}),
+    );
+    assert_contains(found["text"].to_string(), "404 error[E0308]");
+    let fork = client.call(
+        "ci_changes",
+        json!({"run_id": 20, "base": "other:shop:main"}),
+    );
+    assert_contains(fork.unwrap_err(), "of this repository");
+}
+
+#[test]
+fn a_pass_on_another_branch_does_not_hide_a_failure() {
+    let (github, _project, mut client) = start(KEYS);
+    let run = |id, branch, conclusion| json!({"id": id, "workflow_id": 1, "run_attempt": 2, "head_branch": branch, "conclusion": conclusion});
+    let runs =
+        json!({"workflow_runs": [run(21, "feature", "success"), run(20, "main", "failure")]});
+    github.fail("head_sha=3333", WebReply::new(200, runs));
+    let logs = client
+        .call("ci_build_log", json!({"branch": "main"}))
+        .unwrap();
+    assert_eq!(logs["jobs"][0]["job_id"], 1);
+}

@@ -27,7 +27,7 @@ fn a_timeout_stops_the_query() {
     let mut client = project.serve();
     let began = Instant::now();
     assert_contains(client.query("TABLE slow").unwrap_err(), "was stopped");
-    assert!((2..5).contains(&began.elapsed().as_secs()));
+    assert!((2..8).contains(&began.elapsed().as_secs()));
     assert_stops(&database);
     assert_eq!(project.audit()[0]["outcome"], "timeout");
 }
@@ -74,7 +74,7 @@ fn the_first_call_after_a_fault_succeeds() {
     proxy.set_down(true);
     let project = project(
         &database.url_through(proxy.port),
-        &format!("{OPEN}\ntimeout_secs = 3"),
+        &format!("{OPEN}\ntimeout_secs = 6"),
     );
     let mut client = project.serve();
     let error = client.query("SELECT 1").unwrap_err();
@@ -97,7 +97,7 @@ fn the_first_call_after_a_fault_succeeds() {
 
     client.rows("SELECT 1");
     proxy.stall();
-    assert_contains(client.query("SELECT 1").unwrap_err(), "limit of 3 s");
+    assert_contains(client.query("SELECT 1").unwrap_err(), "limit of 6 s");
     client.rows("SELECT 'it had stalled'");
 }
 

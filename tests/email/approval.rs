@@ -95,7 +95,7 @@ fn a_client_that_cannot_ask_leaves_it_to_the_operator_who_may_deny() {
 #[test]
 fn an_older_client_is_asked_within_the_call_with_the_clock_stopped() {
     let smtp = FaultySmtp::start();
-    let project = project(smtp.port, "timeout_secs = 1");
+    let project = project(smtp.port, "timeout_secs = 3");
     let mut client = Client::start(&project, "2025-06-18", can_ask());
     let mut answer = |action: &str| {
         let call = client.begin_call("email_sender", to_partner());
@@ -104,7 +104,7 @@ fn an_older_client_is_asked_within_the_call_with_the_clock_stopped() {
             asked["params"]["message"].to_string(),
             "To: bo@partner.example",
         );
-        std::thread::sleep(std::time::Duration::from_millis(1100));
+        std::thread::sleep(std::time::Duration::from_millis(3100));
         client.send(json!({"id": asked["id"], "result": {"action": action}}));
         client
             .finish_call(call)

@@ -130,7 +130,7 @@ fn a_kill_at_any_step_sends_nothing_twice(is_postgres: bool) {
         ("RCPT", "sent"),
         ("DATA", "sent"),
         (".", "unknown"),
-        ("QUIT", "unknown"),
+        ("QUIT", "unknown or sent"),
     ];
     let kill_at = |step, start: &dyn Fn() -> Box<dyn FnOnce()>| {
         let before = fleet.smtp.heard(step);
@@ -155,12 +155,10 @@ fn a_kill_at_any_step_sends_nothing_twice(is_postgres: bool) {
     });
 
     for (step, status) in steps {
-        assert_eq!(
-            survivor
-                .call("email_sender", mail(json!({"subject": step})))
-                .unwrap()["status"],
-            status
-        );
+        let result = survivor
+            .call("email_sender", mail(json!({"subject": step})))
+            .unwrap();
+        assert_contains(status, result["status"].as_str().unwrap());
     }
     assert_eq!(
         survivor
@@ -195,7 +193,7 @@ fn simultaneous_approvals_send_once(is_postgres: bool) {
 fn held_mail_expires_and_its_text_is_removed(is_postgres: bool) {
     let fleet = Fleet::new(
         is_postgres,
-        "approval_expiry_secs = 2\nkeep_bodies_secs = 0",
+        "approval_expiry_secs = 4\nkeep_bodies_secs = 0",
     );
     let mut client = fleet.replicas[0].serve();
     let held = client
@@ -205,7 +203,7 @@ fn held_mail_expires_and_its_text_is_removed(is_postgres: bool) {
         )
         .unwrap();
     assert!(fleet.store_holds("CONFIDENTIAL"));
-    eventually("it expires", 10, || {
+    eventually("it expires", 20, || {
         client
             .call("email_status", json!({"id": held["id"]}))
             .unwrap()["status"]

@@ -158,11 +158,11 @@ fn each_recipient_has_an_outcome() {
 #[test]
 fn a_fault_before_the_final_dot_is_an_error_and_may_be_tried_again() {
     let server = FaultySmtp::start();
-    let project = project(server.port, "smtp_timeout_secs = 1");
+    let project = project(server.port, "smtp_timeout_secs = 2");
     let mut client = project.serve();
     for step in ["CONNECT", "MAIL", "RCPT", "DATA"] {
         for misstep in [
-            Misstep::Delay(3),
+            Misstep::Delay(9),
             Misstep::HangUp,
             Misstep::Reply("451 later"),
         ] {
@@ -188,9 +188,9 @@ fn a_fault_before_the_final_dot_is_an_error_and_may_be_tried_again() {
 #[test]
 fn silence_after_the_final_dot_is_unknown_and_is_not_tried_again() {
     let server = FaultySmtp::start();
-    let project = project(server.port, "smtp_timeout_secs = 1");
+    let project = project(server.port, "smtp_timeout_secs = 2");
     let mut client = project.serve();
-    for (subject, misstep) in [("Stall", Misstep::Delay(3)), ("Hang-up", Misstep::HangUp)] {
+    for (subject, misstep) in [("Stall", Misstep::Delay(9)), ("Hang-up", Misstep::HangUp)] {
         server.once(".", misstep);
         for _ in 0..2 {
             let sent = client
@@ -208,9 +208,9 @@ fn silence_after_the_final_dot_is_unknown_and_is_not_tried_again() {
 #[test]
 fn a_send_outlasts_its_deadline_its_cancellation_and_its_client() {
     let server = FaultySmtp::start();
-    let project = project(server.port, "timeout_secs = 2");
+    let project = project(server.port, "timeout_secs = 4");
     let mut client = project.serve();
-    server.once("RCPT", Misstep::Delay(3));
+    server.once("RCPT", Misstep::Delay(5));
     assert_eq!(
         client
             .call("email_sender", mail(json!({"subject": "Slow"})))

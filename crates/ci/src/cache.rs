@@ -25,12 +25,16 @@ pub(crate) struct StoredLog {
 
 impl StoredLog {
     /// A download that breaks off is an error, and never a shorter log.
-    pub(crate) async fn download(mut body: Bytes, max_bytes: u64) -> Result<Self> {
+    pub(crate) async fn download(
+        mut body: Bytes,
+        mut cleaner: Cleaner,
+        max_bytes: u64,
+    ) -> Result<Self> {
         let mut file = BufWriter::with_capacity(
             256 * 1024,
             tempfile::tempfile().map_err(ToolError::internal)?,
         );
-        let (mut cleaner, mut bytes, mut lines) = (Cleaner::default(), 0, 0);
+        let (mut bytes, mut lines) = (0, 0);
         let mut keep = |text: String| {
             bytes += text.len() as u64;
             lines += memchr::memchr_iter(b'\n', text.as_bytes()).count();

@@ -41,8 +41,12 @@ pub(crate) trait Provider: Send + Sync {
 
     async fn job(&self, repository: &Repository, id: u64) -> Result<Job>;
 
-    /// What other services have said of a commit.
-    async fn checks(&self, repository: &Repository, commit: &str) -> Result<Vec<Check>>;
+    /// What other services have said of a commit, and why some of it could not be read.
+    async fn checks(
+        &self,
+        repository: &Repository,
+        commit: &str,
+    ) -> Result<(Vec<Check>, Option<ToolError>)>;
 
     async fn annotations(&self, repository: &Repository, job: u64) -> Result<Vec<String>>;
 

@@ -206,8 +206,16 @@ impl CiConnector {
                 .runs(repository, RunFilter::OfCommit(&commit))
                 .await?;
         }
+        // A commit can be on several branches, and pass on one of them only.
+        if let Revision::Branch(branch) = revision
+            && runs.iter().any(|run| run.branch.as_deref() == Some(branch))
+        {
+            runs.retain(|run| run.branch.as_deref().is_none_or(|it| it == branch));
+        }
         let mut seen = HashSet::new();
-        runs.retain(|run| seen.insert((run.workflow.clone(), run.event.clone())));
+        runs.retain(|run| {
+            seen.insert((run.workflow.clone(), run.event.clone(), run.branch.clone()))
+        });
         runs.sort_by_key(|run| run.state.verdict());
         Ok(Selection {
             commit,

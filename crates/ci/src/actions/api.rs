@@ -224,9 +224,14 @@ impl Api {
                     .ok()
                     .filter(|next| is_no_worse(next) && redirects <= MOST_REDIRECTS);
                 url = next.ok_or_else(|| unexpected("a redirect leads nowhere safe"))?;
-                // A renamed repository has moved for good. Anything else is a signed address.
+                // A renamed repository has moved for good. Anything else, such as a signed address
+                // or another owner's repository, gets no token.
+                let homes = [
+                    format!("{}/repositories/", self.base),
+                    format!("{}/repos/{owner}/", self.base),
+                ];
                 if status != StatusCode::MOVED_PERMANENTLY
-                    || !url.as_str().starts_with(&format!("{}/", self.base))
+                    || !homes.iter().any(|it| url.as_str().starts_with(it))
                 {
                     client = self.clients.anonymous().await?;
                 }

@@ -9,8 +9,8 @@ use async_trait::async_trait;
 use http::StatusCode;
 use indexmap::{IndexMap, IndexSet};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use tieline_core::ErrorKind;
 use tieline_core::config::{ConfigError, Setup};
+use tieline_core::{ErrorKind, ToolError};
 use url::Url;
 
 use self::api::{Api, JSON, stream, successful};
@@ -244,29 +244,29 @@ impl Provider for Actions {
             .job())
     }
 
-    async fn checks(&self, repository: &Repository, commit: &str) -> Result<Vec<Check>> {
-        let commit = as_path(commit)?;
+    async fn checks(
+        &self,
+        repository: &Repository,
+        commit: &str,
+    ) -> Result<(Vec<Check>, Option<ToolError>)> {
         // The combined status leaves out check runs, and its own state is `pending` if it has none.
-        let mut all = self
-            .list(
-                repository,
-                &format!("/commits/{commit}/status"),
-                "",
-                "statuses",
-                MOST,
-            )
-            .await?;
-        if !self.is_gitea() {
-            all.extend(
-                self.list(
+        let lists = [("status", "statuses"), ("check-runs", "check_runs")];
+        let (mut all, mut unread) = (Vec::new(), None);
+        for (route, field) in &lists[..if self.is_gitea() { 1 } else { 2 }] {
+            match self
+                .list(
                     repository,
-                    &format!("/commits/{commit}/check-runs"),
+                    &format!("/commits/{}/{route}", as_path(commit)?),
                     "",
-                    "check_runs",
+                    field,
                     MOST,
                 )
-                .await?,
-            );
+                .await
+            {
+                // Each takes a permission of its own.
+                Err(error) if error.kind() == ErrorKind::Refused => unread = Some(error),
+                listed => all.extend(listed?),
+            }
         }
         let is_a_job = |entry: &Entry| match self.is_gitea() {
             true => entry
@@ -280,11 +280,13 @@ impl Provider for Actions {
                         .is_some_and(|url| url.contains("/job/"))
             }
         };
-        Ok(all
-            .iter()
-            .filter(|entry| !is_a_job(entry))
-            .map(Entry::check)
-            .collect())
+        Ok((
+            all.iter()
+                .filter(|entry| !is_a_job(entry))
+                .map(Entry::check)
+                .collect(),
+            unread,
+        ))
     }
 
     async fn annotations(&self, repository: &Repository, job: u64) -> Result<Vec<String>> {
@@ -315,6 +317,12 @@ impl Provider for Actions {
     }
 
     async fn compare(&self, repository: &Repository, base: &str, head: &str) -> Result<Changes> {
+        // `owner:name:branch` would reach into a fork.
+        if base.contains(':') {
+            return Err(
+                ErrorKind::Invalid.error("`base` must be a commit or a branch of this repository.")
+            );
+        }
         let route = format!("/compare/{}...{}", as_path(base)?, as_path(head)?);
         let compared: Entry = self.api.get(repository, &route).await?;
         let mut commits = Vec::from_iter(compared.list("commits"));

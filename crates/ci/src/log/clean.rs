@@ -21,9 +21,18 @@ pub(crate) struct Cleaner {
     dropped: usize,
     text: String,
     redactor: Redactor,
+    is_source: bool,
 }
 
 impl Cleaner {
+    /// For a file of the repository, in which nothing is a runner's timestamp or mark.
+    pub(crate) fn for_source() -> Self {
+        Self {
+            is_source: true,
+            ..Self::default()
+        }
+    }
+
     /// The lines that `bytes` completes, blank ones too, each with its line break.
     pub(crate) fn push(&mut self, mut bytes: &[u8]) -> String {
         let mut lines = String::with_capacity(bytes.len());
@@ -77,10 +86,14 @@ impl Cleaner {
             Ok(text) => text.into(),
             Err(_) => String::from_utf8_lossy(&self.pending),
         };
-        visible(
-            without_timestamp(raw.trim_end_matches('\r')),
-            &mut self.text,
-        );
+        self.text.clear();
+        match self.is_source {
+            true => self.text.push_str(raw.trim_start_matches('\u{feff}')),
+            false => visible(
+                without_timestamp(raw.trim_end_matches('\r')),
+                &mut self.text,
+            ),
+        }
         lines.extend([&self.redactor.line(self.text.trim_end()), "\n"]);
         self.pending.clear();
         self.dropped = 0;
@@ -110,7 +123,6 @@ fn without_timestamp(line: &str) -> &str {
 
 /// Leaves in `text` the last thing that was drawn on the line.
 fn visible(line: &str, text: &mut String) {
-    text.clear();
     if !line.bytes().fold(false, |found, byte| {
         found | (byte < b' ' && byte != b'\t') | (byte == 0x7f)
     }) {

@@ -11,6 +11,8 @@ const MOST_LINES: usize = 40_000;
 const SURVIVORS: (usize, usize) = (2000, 1000);
 /// Of a longer line, the start and the end are shown.
 const SHOWN_BYTES: (usize, usize) = (300, 100);
+/// More of one that tells of a failure, since its cause often comes last.
+const SHOWN_OF_FAILURE: (usize, usize) = (400, 400);
 /// The longest run of one punctuation mark that is shown, as in a rule or a row of dots.
 const LONGEST_RULE: usize = 8;
 const GAP: &str = "…";
@@ -39,14 +41,25 @@ impl Excerpt {
         if text.is_empty() {
             return;
         }
-        let shown = shortened(text);
+        let signal = signals::read(text);
+        let tells_of_failure = matches!(
+            signal,
+            Signal::StepFailed | Signal::Diagnostic | Signal::Failure
+        );
+        let shown = shortened(
+            text,
+            if tells_of_failure {
+                SHOWN_OF_FAILURE
+            } else {
+                SHOWN_BYTES
+            },
+        );
         if let Some(last) = self.lines.last_mut().filter(|last| last.text == shown) {
             last.times += 1;
             return;
         }
         let shape = shape(&shown);
         let position = self.lines.last().map_or(0, |last| last.position + 1);
-        let signal = signals::read(text);
         self.lines.push(Line {
             number: self.count,
             position,
@@ -134,8 +147,7 @@ impl Line {
     }
 }
 
-fn shortened(text: &str) -> String {
-    let (start, end) = SHOWN_BYTES;
+fn shortened(text: &str, (start, end): (usize, usize)) -> String {
     let has_rule = |text: &str| {
         text.as_bytes()
             .chunks_exact(4)

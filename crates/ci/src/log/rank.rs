@@ -15,6 +15,8 @@ const ELSEWHERE: f32 = 0.2;
 const LAST_WORDS: (f32, f32) = (4.0, 35.0);
 /// The first diagnostic of a step is often the cause of the others.
 const FIRST_CAUSE: f32 = 1.6;
+/// What a heading gets of the best line under it.
+const HEADING: f32 = 0.9;
 
 fn weight(signal: Signal) -> f32 {
     match signal {
@@ -111,12 +113,17 @@ fn values(lines: &[Line], goes_on: bool) -> Vec<f32> {
         };
         values[at] = values[at].max(values[at - 1] * flows * reach(lines[at].signal).0);
     }
-    let mut from_below = 0.0f32;
+    let (mut from_below, mut best_indented) = (0.0f32, 0.0f32);
     for (at, line) in lines.iter().enumerate().rev() {
         from_below = own[at].max(from_below * reach(line.signal).1);
         values[at] = values[at].max(from_below);
+        // The line above an indented list is its heading, such as the file that a linter means.
+        match line.text.starts_with([' ', '\t']) {
+            true => best_indented = best_indented.max(own[at]),
+            false => values[at] = values[at].max(std::mem::take(&mut best_indented) * HEADING),
+        }
         if at > 0 && (!adjoins(at) || line.signal == StepBegan) {
-            from_below = 0.0;
+            (from_below, best_indented) = (0.0, 0.0);
         }
         let closeness = LAST_WORDS.0 / (1.0 + places[at].distance / LAST_WORDS.1);
         values[at] += closeness

@@ -54,7 +54,7 @@ const PATTERNS: [(Signal, &[&str]); 10] = [
         Signal::Routine,
         &[
             r"^\W*(\[\w+\]\W*)?(✓|✔|√|ok\b|PASS(ED)?\b|--- (PASS|SKIP)|=== (RUN|PAUSE|CONT)|SKIP|RUN +\]|OK \])",
-            r"(\.\.\. ?|\s)(ok|OK|PASSED|Passed|SKIPPED|Skipped|skipped|ignored|XFAIL)( +\[ *\d+%\]| +[\d.]+ sec)?$",
+            r"((\.\.\. ?|\s\s)(ok|OK|Passed|Skipped|skipped|ignored)|\s(PASSED|SKIPPED|XFAIL))( +\[ *\d+%\]| +[\d.]+ sec)?$",
             r"^(\[\w+\] )?\s*(Compiling|Checking|Download(ing|ed)|Install(ing|ed)|Fetching|Collecting|Unpacking|Setting up|Selecting|Preparing|Resolving|Receiving|Extracting|Using|Requirement already|Get:|Hit:|Progress|Adding|Removing|Updating|copying|creating|inflating|checking|remote:) ",
             r"Failures: 0, Errors: 0",
             r"^##\[(debug|command)\]|^\[command\]",
@@ -84,7 +84,7 @@ const PATTERNS: [(Signal, &[&str]); 10] = [
             r"^_{3,} .* _{3,}$",
             r"Failure/Error|Failure:$|^Failures:|^failures:|\d+ failing|\.{3,} ?Failed|\*\*\*Failed|What went wrong",
             r"(?i:assert\w*.* failed|failed assert)",
-            r"ERESOLVE|Could not (resolve|find|install)|No matching distribution|Unable to locate|^E: ",
+            r"ERESOLVE|Could not (resolve|find|install)|No matching distribution|Unable to locate|^[Ee]: |_test\.go:\d+: .*\b(want|expected)\b",
         ],
     ),
     (
@@ -98,7 +98,7 @@ const PATTERNS: [(Signal, &[&str]); 10] = [
             r"(?i:exit(ed)?( with)? (code|status):? [1-9]|non-?zero exit|timed out|permission denied|connection refused|no such file)",
         ],
     ),
-    (Signal::Warning, &[r"(?i:\bwarn(ing)?\b|deprecat)"]),
+    (Signal::Warning, &[r"(?i:\bwarn(ing)?\b|deprecat)|^w: "]),
     (
         Signal::Hint,
         &[

@@ -131,6 +131,16 @@ impl Search {
             return;
         }
         if let Some(found) = found {
+            // What leads up to a match must leave room for it.
+            while self
+                .before
+                .iter()
+                .map(|line| cost(line) + 12)
+                .sum::<usize>()
+                > self.window.max_bytes / 4
+            {
+                self.before.pop_front();
+            }
             for (earlier, line) in (number - self.before.len()..).zip(self.before.drain(..)) {
                 self.window.add(earlier, &line);
             }
@@ -143,7 +153,7 @@ impl Search {
         } else if self.owed > 0 {
             self.owed -= 1;
             self.window.add(number, text);
-        } else {
+        } else if self.window.wanted.contains(&number) {
             self.before.push_back(clip(text, 300).into_owned());
             self.before
                 .drain(..self.before.len().saturating_sub(self.context));

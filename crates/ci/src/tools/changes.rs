@@ -11,7 +11,7 @@ use super::log::Range;
 use super::{NOTICE_BYTES, cut, joined};
 use crate::cache::StoredLog;
 use crate::connector::CiConnector;
-use crate::log::Window;
+use crate::log::{Cleaner, Window};
 use crate::provider::{Commit, Result, Run, RunFilter, Verdict};
 use crate::selector::{Repository, Selector, given};
 
@@ -79,7 +79,8 @@ impl CiConnector {
                 .provider
                 .file(&repository, &result.commit, path)
                 .await?;
-            let file = Arc::new(StoredLog::download(body, MAX_FILE_BYTES).await?);
+            let file =
+                Arc::new(StoredLog::download(body, Cleaner::for_source(), MAX_FILE_BYTES).await?);
             result.total_lines = Some(file.lines);
             let (text, more) = file.read(window, Window::push).await?.finish();
             return Ok(ChangesResult {
@@ -114,7 +115,7 @@ impl CiConnector {
         result.truncated = files_left_out > 0
             || changes.may_lack_files
             || changes.commits.len() < changes.total_commits;
-        let same = (base == result.commit)
+        let same = (result.last_green_run_id.is_some() && base == result.commit)
             .then(|| "This same commit passed before, so the cause is not in the code.".to_owned());
         let more = result
             .truncated

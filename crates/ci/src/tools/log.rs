@@ -11,7 +11,7 @@ use tieline_core::{Call, ErrorKind, ToolError};
 use super::{NOTICE_BYTES, cut, joined};
 use crate::cache::StoredLog;
 use crate::connector::CiConnector;
-use crate::log::{DEFAULT_EXCERPT_BYTES, Excerpt, Search, Window};
+use crate::log::{Cleaner, DEFAULT_EXCERPT_BYTES, Excerpt, Search, Window};
 use crate::provider::{Job, Log, Result, Verdict};
 use crate::selector::{Repository, Selector, Target, given};
 
@@ -104,7 +104,7 @@ impl CiConnector {
             call.touch("jobs", job.job_id);
             let bytes =
                 (wanted / count).min((room / count).saturating_sub(json_size(&job) + JOB_BYTES));
-            self.read_log(&repository, job, &input, bytes)
+            self.read_log(&repository, job, &input, bytes, count > 1)
         };
         let jobs: Vec<JobLog> = stream::iter(jobs)
             .map(read)
@@ -162,7 +162,7 @@ impl CiConnector {
         });
         let none = jobs.is_empty().then(|| match has_failed {
             true => "The run failed before any job did, as when its workflow file is not valid. Its page says why.".into(),
-            false => "No job has failed here. Give job_id to read the log of one that passed or is running.".into(),
+            false => "No job has failed here, though another service's check may have. Give job_id to read the log of one that passed or is running.".into(),
         });
         Ok((jobs, joined([selection.notice, none])))
     }
@@ -173,6 +173,7 @@ impl CiConnector {
         job: Job,
         input: &LogInput,
         bytes: usize,
+        is_one_of_many: bool,
     ) -> Result<JobLog> {
         let (search, range, tail) = (
             given(&input.search),
@@ -199,7 +200,8 @@ impl CiConnector {
             read.is_cut = cut(&mut read.annotations, bytes / 5) > 0;
         }
         let log = match stored {
-            Err(missing) if missing.kind() == ErrorKind::NotFound => {
+            // One log that cannot be had must not cost the others.
+            Err(missing) if is_one_of_many || missing.kind() == ErrorKind::NotFound => {
                 return Ok(JobLog {
                     notice: Some(missing.to_string()),
                     ..read
@@ -248,7 +250,7 @@ impl CiConnector {
                 job.state.verdict(),
             ) {
                 (Log::Found(body), _) => {
-                    return StoredLog::download(body, self.logs.max_bytes)
+                    return StoredLog::download(body, Cleaner::default(), self.logs.max_bytes)
                         .await
                         .map(Arc::new);
                 }

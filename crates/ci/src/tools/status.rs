@@ -6,7 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use schemars::JsonSchema;
 use serde::Serialize;
 use tieline_core::budget::json_size;
-use tieline_core::{Call, ErrorKind, ToolError};
+use tieline_core::{Call, ToolError};
 
 use super::{AT_ONCE, NOTICE_BYTES, cut, joined};
 use crate::connector::CiConnector;
@@ -41,18 +41,11 @@ impl CiConnector {
     pub(crate) async fn status(self: Arc<Self>, call: Call, selector: Selector) -> Result<Status> {
         let (repository, target) = self.target(&call, &selector)?;
         let mut selection = self.select(&repository, target, &selector).await?;
-        let (mut checks, mut unread) = (Vec::new(), None);
-        if !selection.is_one_run {
-            match self.provider.checks(&repository, &selection.commit).await {
-                // A fine-grained token cannot be given the permission for checks.
-                Err(error) if error.kind() == ErrorKind::Refused => {
-                    unread = Some(format!(
-                        "Checks from other services are not counted. {error}"
-                    ))
-                }
-                found => checks = found?,
-            }
-        }
+        let (mut checks, unread) = match selection.is_one_run {
+            true => (Vec::new(), None),
+            false => self.provider.checks(&repository, &selection.commit).await?,
+        };
+        let unread = unread.map(|error| format!("Some checks are not counted. {error}"));
         checks.sort_by_key(|check| check.state.verdict());
         let states = selection
             .runs
