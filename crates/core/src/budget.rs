@@ -31,6 +31,19 @@ pub fn fitting<T: Serialize>(items: &[T], bytes: usize) -> usize {
     items.iter().take_while(fits).count()
 }
 
+/// Cuts `items` to those that are [`fitting`], and says how many that left out.
+pub fn cut<T: Serialize>(items: &mut Vec<T>, bytes: usize) -> usize {
+    items.split_off(fitting(items, bytes)).len()
+}
+
+/// The notices that apply to a result, as one.
+pub fn joined(notices: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    notices
+        .into_iter()
+        .flatten()
+        .reduce(|all, more| format!("{all} {more}"))
+}
+
 /// `text` in at most `bytes`, ending in `…` if it was cut.
 pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {

@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::Value;
 use tieline_core::budget::clip;
-use tieline_core::config::{ConfigError, Setup};
+use tieline_core::config::{ConfigError, Setup, is_loopback};
 use tokio::sync::Mutex;
 use url::Url;
 
 use crate::settings::OAuthSettings;
-use crate::smtp::is_loopback;
 
 /// A token is not used in its last minute, in which a sign-in could outlast it.
 const MARGIN: Duration = Duration::from_secs(60);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use tieline_core::budget::{fitting, json_size};
+use tieline_core::budget::{fitting, joined, json_size};
 use tieline_core::{Call, ToolError};
 
 use crate::connector::OrdersConnector;
@@ -126,10 +126,7 @@ impl OrdersConnector {
             }),
         ];
         result.truncated = lost_events || shipments.len() < count;
-        result.notice = notices
-            .into_iter()
-            .flatten()
-            .reduce(|all, more| format!("{all} {more}"));
+        result.notice = joined(notices);
         result.shipments = shipments;
         Ok(result)
     }

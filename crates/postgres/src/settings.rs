@@ -1,10 +1,8 @@
-use std::net::IpAddr;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sqlx::ConnectOptions;
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
-use tieline_core::config::{ConfigError, Secret, Setup};
+use tieline_core::config::{ConfigError, Secret, Setup, is_loopback};
 
 /// The keys of every connector that reads Postgres.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -61,10 +59,7 @@ impl ConnectionSettings {
 
 /// Whether the connection crosses a network without proof of who is at the other end.
 pub(crate) fn is_unverified(options: &PgConnectOptions) -> bool {
-    let host = options.get_host().trim_matches(['[', ']']);
-    let is_local = options.get_socket().is_some()
-        || host.starts_with('/')
-        || host == "localhost"
-        || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
+    let host = options.get_host();
+    let is_local = options.get_socket().is_some() || host.starts_with('/') || is_loopback(host);
     !is_local && !matches!(options.get_ssl_mode(), PgSslMode::VerifyFull)
 }

@@ -1,7 +1,8 @@
 //! Addresses: the service's own, and those that people paste.
 
 use percent_encoding::percent_decode_str;
-use url::{Host, Url};
+use tieline_core::config::is_loopback;
+use url::Url;
 
 use crate::selector::{Repository, Target};
 use crate::settings::Service;
@@ -24,11 +25,7 @@ pub(super) fn addresses(
         "/api/v3"
     };
     let mut site = Url::parse(&format!("{}/", given.trim_end_matches(suffix))).map_err(|_| FORM)?;
-    let is_loopback = match site.host().ok_or(FORM)? {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    };
+    let is_loopback = is_loopback(site.host_str().ok_or(FORM)?);
     if !site.username().is_empty() || site.password().is_some() || site.query().is_some() {
         return Err(FORM);
     } else if site.scheme() != "https" && !(site.scheme() == "http" && is_loopback) {

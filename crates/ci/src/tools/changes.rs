@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tieline_core::budget::json_size;
+use tieline_core::budget::{cut, joined, json_size};
 use tieline_core::{Call, ErrorKind};
 
+use super::NOTICE_BYTES;
 use super::log::Range;
-use super::{NOTICE_BYTES, cut, joined};
 use crate::cache::StoredLog;
 use crate::connector::CiConnector;
 use crate::log::{Cleaner, Window};

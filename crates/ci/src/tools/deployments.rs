@@ -5,10 +5,10 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tieline_core::budget::clip;
+use tieline_core::budget::{clip, cut};
 use tieline_core::{Call, ToolError};
 
-use super::{AT_ONCE, NOTICE_BYTES, cut};
+use super::{AT_ONCE, NOTICE_BYTES};
 use crate::connector::CiConnector;
 use crate::provider::{Deployment, Result, Verdict};
 use crate::selector::given;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tieline_core::budget::json_size;
+use tieline_core::budget::{cut, joined, json_size};
 use tieline_core::{Call, ErrorKind, ToolError};
 
-use super::{NOTICE_BYTES, cut, joined};
+use super::NOTICE_BYTES;
 use crate::cache::StoredLog;
 use crate::connector::CiConnector;
 use crate::log::{Cleaner, DEFAULT_EXCERPT_BYTES, Excerpt, Search, Window};

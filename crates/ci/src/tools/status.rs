@@ -5,10 +5,10 @@ use std::sync::Arc;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use schemars::JsonSchema;
 use serde::Serialize;
-use tieline_core::budget::json_size;
+use tieline_core::budget::{cut, joined, json_size};
 use tieline_core::{Call, ToolError};
 
-use super::{AT_ONCE, NOTICE_BYTES, cut, joined};
+use super::{AT_ONCE, NOTICE_BYTES};
 use crate::connector::CiConnector;
 use crate::provider::{Check, Job, Result, Run, Verdict};
 use crate::selector::{Repository, Selector};

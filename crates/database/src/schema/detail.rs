@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use tieline_core::budget::{clip, fitting, json_size};
+use tieline_core::budget::{clip, cut, json_size};
 
 use super::{SchemaResult, Search, kind};
 use crate::catalog::{self, Catalog, Exposure, Key, Relation};
@@ -50,7 +50,7 @@ pub(super) fn describe(
     };
     let mut truncated = false;
     let mut within = |mut list: Vec<String>, bytes| {
-        truncated |= !list.split_off(fitting(&list, bytes)).is_empty();
+        truncated |= cut(&mut list, bytes) > 0;
         list
     };
     let pointing_here = super::listing::without_partitions(catalog).flat_map(|other| {
@@ -94,12 +94,9 @@ pub(super) fn describe(
         }
     });
     let mut columns: Vec<Column> = columns.collect();
-    let left_out = columns.split_off(fitting(
-        &columns,
-        room.saturating_sub(json_size(&described)),
-    ));
+    let left_out = cut(&mut columns, room.saturating_sub(json_size(&described)));
     described.columns = columns;
-    let notice = match left_out.len() {
+    let notice = match left_out {
         0 => truncated.then(|| {
             "A long list of keys or enum values was cut. enum_range() gives all values.".into()
         }),

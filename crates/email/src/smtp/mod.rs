@@ -2,7 +2,6 @@
 
 mod session;
 
-use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use lettre::transport::smtp::extension::ClientId;
 use percent_encoding::percent_decode_str;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use tieline_core::config::{ConfigError, Secret, Setup};
+use tieline_core::config::{ConfigError, Secret, Setup, is_loopback};
 use url::Url;
 
 pub(crate) use session::{Fault, Session};
@@ -45,11 +44,6 @@ pub(crate) struct Server {
     private_ca: Vec<Certificate>,
     sign_in: Option<SignIn>,
     step_timeout: Duration,
-}
-
-pub(crate) fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|it| it.is_loopback())
 }
 
 impl Server {
