@@ -302,7 +302,7 @@ fn an_app_signs_in_as_its_installation_once() {
         .project("repositories = 'acme/shop'\napp = {id = 42, private_key = '${file:app.pem}'}");
     project.write(
         "app.pem",
-        &Outcome::of(Command::new("openssl").args(["genrsa", "2048"])).success(),
+        Outcome::of(Command::new("openssl").args(["genrsa", "2048"])).success(),
     );
     let mut client = project.serve();
     for _ in 0..2 {

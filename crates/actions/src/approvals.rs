@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tieline_core::{Approvals, Call, Decision, ErrorKind, Held, Object, ToolError};
+use tieline_core::{Approvals, Call, Decision, ErrorKind, Held, Object, Rendering, ToolError};
 
 use crate::ledger::{from_json, record};
 use crate::store::{Entry, random_token};
@@ -57,6 +57,18 @@ impl<A: Action> Approvals for Ledger<A> {
         Ok(self.store.payload(id).await?)
     }
 
+    async fn rendering(&self, id: &str) -> Result<Option<Rendering>, ToolError> {
+        let Some((entry, payload)) = self
+            .store
+            .by_id(id)
+            .await?
+            .zip(self.store.payload(id).await?)
+        else {
+            return Ok(None);
+        };
+        Ok(Some(A::render(&from_json(&entry.plan)?, &payload)))
+    }
+
     async fn decide(
         &self,
         call: &Call,
@@ -67,6 +79,13 @@ impl<A: Action> Approvals for Ledger<A> {
             return Ok(None);
         };
         call.touch("actions", entry.id.as_str());
+        if decision == Decision::Approve && entry.caller == call.caller().name() {
+            let problem = format!(
+                "You asked for this {} yourself, so another operator must approve it.",
+                A::NOUN
+            );
+            return Err(ErrorKind::Refused.error(problem));
+        }
         let by = entry
             .decided_by
             .as_ref()

@@ -21,7 +21,7 @@ mod store;
 use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tieline_core::Object;
+use tieline_core::{Object, Rendering};
 
 pub use attempt::Gate;
 pub use ledger::{Ledger, Rules};
@@ -44,6 +44,9 @@ pub trait Action: Send + Sync + 'static {
         payload: &[u8],
         gate: &Gate,
     ) -> Result<Self::Outcome, Failure>;
+
+    /// For the console.
+    fn render(plan: &Self::Plan, payload: &[u8]) -> Rendering;
 
     /// One word for the audit log and the approver.
     fn verdict(outcome: &Self::Outcome) -> &'static str;

@@ -77,6 +77,7 @@ fn prompt(setup: &Setup) -> Prompt {
         "Why a build failed, and what to do.",
         text,
     )
+    .needing([status, log])
     .argument(
         "build",
         "A link to the run, or a repository and a branch or pull request.",

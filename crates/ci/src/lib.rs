@@ -15,4 +15,5 @@ mod tools;
 pub use log::{DEFAULT_EXCERPT_BYTES, explain};
 
 /// `type = "ci"`.
-pub const KIND: tieline_core::Kind = tieline_core::Kind::new("ci", connector::build);
+pub const KIND: tieline_core::Kind =
+    tieline_core::Kind::new::<settings::Settings>("ci", connector::build);

@@ -1,5 +1,5 @@
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tieline_core::config::Secret;
 
 /// Reads builds, logs and deployments.
@@ -27,7 +27,7 @@ fn default_log_cache_bytes() -> u64 {
     1_000_000_000
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Service {
     #[default]

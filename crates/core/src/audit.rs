@@ -7,9 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use serde::Serialize;
+use serde_json::json;
+use uuid::Uuid;
 
 use crate::config::{AuditTarget, ServerSettings, create_private_folder};
-use crate::{Call, Object};
+use crate::{Call, Caller, Object};
 
 /// What a line is about.
 #[derive(Clone, Copy, Serialize)]
@@ -44,6 +46,8 @@ struct Line<'a, E> {
     time: String,
     call: String,
     caller: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caller_email: Option<String>,
     #[serde(flatten)]
     subject: Subject<'a>,
     #[serde(flatten)]
@@ -75,30 +79,71 @@ impl AuditLog {
         self.append(b"")
     }
 
-    pub(crate) fn write(&self, call: &Call, subject: Subject, ending: Ending) -> io::Result<()> {
-        self.write_line(call, subject, ending, &call.touched())
+    pub(crate) fn write(
+        &self,
+        call: &Call,
+        subject: Subject,
+        ending: Ending,
+        facts: &Object,
+    ) -> io::Result<()> {
+        self.write_line(call.id(), Some(call.caller()), subject, ending, facts)
     }
 
     pub(crate) fn write_event(&self, call: &Call, outcome: &str, facts: &Object) -> io::Result<()> {
-        let ending = serde_json::json!({"outcome": outcome});
-        self.write_line(call, Subject::of("action"), ending, facts)
+        let ending = json!({"outcome": outcome});
+        self.write_line(
+            call.id(),
+            Some(call.caller()),
+            Subject::of("action"),
+            ending,
+            facts,
+        )
+    }
+
+    pub(crate) fn write_refusal(&self, caller: Option<&Caller>, facts: &Object) {
+        let ending = json!({"outcome": "refused"});
+        if let Err(error) = self.write_line(
+            Uuid::new_v4(),
+            caller,
+            Subject::of("sign-in"),
+            ending,
+            facts,
+        ) {
+            tracing::error!("{error}");
+        }
+    }
+
+    /// Has the lines survive a loss of power too.
+    pub(crate) fn flush(&self) {
+        if let Self::File(file) = self
+            && let Some((file, _)) = &file.lock().unwrap_or_else(PoisonError::into_inner).open
+            && let Err(error) = file.sync_data()
+        {
+            tracing::error!("cannot write the audit log: {error}");
+        }
     }
 
     fn write_line(
         &self,
-        call: &Call,
+        call: Uuid,
+        caller: Option<&Caller>,
         subject: Subject,
         ending: impl Serialize,
         facts: &Object,
     ) -> io::Result<()> {
-        let mut line = serde_json::to_vec(&Line {
-            time: format!("{:.3}", jiff::Timestamp::now()),
-            call: call.id().to_string(),
-            caller: call.caller().name(),
-            subject,
-            ending,
-            facts,
-        })?;
+        let mut line = Vec::with_capacity(512);
+        serde_json::to_writer(
+            &mut line,
+            &Line {
+                time: format!("{:.3}", jiff::Timestamp::now()),
+                call: call.to_string(),
+                caller: caller.map_or("", Caller::name),
+                caller_email: caller.and_then(|it| it.claim("email")),
+                subject,
+                ending,
+                facts,
+            },
+        )?;
         line.push(b'\n');
         self.append(&line)
     }

@@ -9,34 +9,7 @@ use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
 use crate::audit::AuditLog;
-use crate::{Answer, Object, ToolError};
-
-/// Who is calling. Limits and audit lines are per caller.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Caller {
-    name: Arc<str>,
-}
-
-impl Caller {
-    /// Whoever is on stdio, the command line or loopback HTTP. They may use every tool, because
-    /// they can read the configuration and so hold its credentials already.
-    pub fn local() -> Self {
-        Self {
-            name: "local".into(),
-        }
-    }
-
-    /// The person at the command line who decides on held actions.
-    pub fn operator(user: &str) -> Self {
-        Self {
-            name: format!("operator:{user}").into(),
-        }
-    }
-
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-}
+use crate::{Answer, Caller, Object, ToolError};
 
 /// How far a call has come.
 #[derive(Clone, Debug, Default)]
@@ -55,6 +28,7 @@ pub struct Origin {
     progress: Option<watch::Sender<Progress>>,
     can_ask: bool,
     answer: Option<Answer>,
+    pub(crate) traceparent: Option<String>,
 }
 
 impl Origin {
@@ -65,6 +39,7 @@ impl Origin {
             progress: None,
             can_ask: false,
             answer: None,
+            traceparent: None,
         }
     }
 
@@ -81,6 +56,14 @@ impl Origin {
     /// Carries the answer to the question with which the same call ended before.
     pub fn with_answer(self, answer: Option<Answer>) -> Self {
         Self { answer, ..self }
+    }
+
+    /// Carries the W3C trace context that the client sent.
+    pub fn with_traceparent(self, traceparent: Option<String>) -> Self {
+        Self {
+            traceparent,
+            ..self
+        }
     }
 
     /// Asks for progress reports. A slow reader sees only the latest.

@@ -1,9 +1,13 @@
+use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 
-use crate::config::{ConfigError, Setup};
-use crate::{AddressSource, Approvals, Call, Prompt, TableSource, Tool, ToolError};
+use crate::config::{ConfigError, Setup, section_schema};
+use crate::{
+    AddressSource, Approvals, Call, DocumentSource, Object, Prompt, TableSource, Tool, ToolError,
+};
 
 type Build = fn(&mut Setup) -> Result<Arc<dyn Connector>, ConfigError>;
 
@@ -12,15 +16,18 @@ type Build = fn(&mut Setup) -> Result<Arc<dyn Connector>, ConfigError>;
 pub struct Kind {
     pub(crate) name: &'static str,
     pub(crate) build: Build,
+    pub(crate) section_schema: fn() -> Object,
     pub(crate) uses_others: bool,
 }
 
 impl Kind {
-    /// `build` reads the settings and reaches no backend: one that is down must not stop the rest.
-    pub const fn new(name: &'static str, build: Build) -> Self {
+    /// `build` reads the settings, an `S`, and reaches no backend: one that is down must not stop
+    /// the rest.
+    pub const fn new<S: JsonSchema>(name: &'static str, build: Build) -> Self {
         Self {
             name,
             build,
+            section_schema: section_schema::<S>,
             uses_others: false,
         }
     }
@@ -59,6 +66,10 @@ pub trait Connector: Send + Sync + 'static {
         None
     }
 
+    fn document_source(self: Arc<Self>) -> Option<Arc<dyn DocumentSource>> {
+        None
+    }
+
     fn approvals(&self) -> Option<Arc<dyn Approvals>> {
         None
     }
@@ -86,6 +97,13 @@ pub enum Finding {
     Fault(String),
 }
 
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let (Self::Note(text) | Self::Warning(text) | Self::Fault(text)) = self;
+        formatter.write_str(text)
+    }
+}
+
 /// A family of MCP resources, at `tieline://<connector>/<noun>/<name>`.
 ///
 /// The core builds the addresses, pages the list and completes names from it.
@@ -93,6 +111,14 @@ pub enum Finding {
 pub trait Resources: Send + Sync + 'static {
     /// What one of them is, such as `table`.
     fn noun(&self) -> &'static str;
+
+    /// The connector's tool that shows the same. Whoever may use it may read these.
+    fn tool(&self) -> &'static str;
+
+    /// The start of their addresses, for resources that have a scheme of their own.
+    fn base(&self, connector: &str) -> String {
+        format!("tieline://{connector}/{}/", self.noun())
+    }
 
     fn description(&self) -> &'static str;
 

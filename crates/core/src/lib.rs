@@ -5,28 +5,39 @@
 //! deadline, the result cap and the audit line around it. So a connector cannot forget any of
 //! these, and a transport cannot skip them.
 
+mod access;
 mod approval;
 mod audit;
 pub mod budget;
 mod call;
+mod caller;
 pub mod config;
 mod connector;
+pub mod cursor;
 mod error;
 mod gateway;
 mod prompt;
+mod rate;
 mod schema;
 mod sources;
 pub mod suggest;
 mod tool;
 mod validate;
 
-pub use approval::{Answer, Approvals, Decision, Held, Question};
-pub use call::{Call, Caller, Origin, Progress};
+pub use access::{Access, Token};
+pub use approval::{Answer, Approvals, Decision, Held, Question, RenderedFile, Rendering};
+pub use call::{Call, Origin, Progress};
+pub use caller::Caller;
 pub use connector::{Connector, Finding, Kind, Resource, Resources};
 pub use error::{ErrorKind, ToolError};
-pub use gateway::{Gateway, ListedResource, Reply, ResourcePage, ResourceTemplate};
+pub use gateway::{
+    Ended, Gateway, ListedResource, Observer, Reply, ResourcePage, ResourceTemplate,
+};
 pub use prompt::{Prompt, PromptArgument};
-pub use sources::{AddressSource, Cell, TableSink, TableSource};
+pub use rate::Rate;
+pub use sources::{
+    AddressSource, Cell, Document, DocumentSource, Hit, Hits, TableSink, TableSource,
+};
 pub use tool::{Effect, Tool};
 
 /// A JSON object: a tool's arguments, or a schema.

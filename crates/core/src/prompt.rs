@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::validate::{self, Names};
-use crate::{Object, ToolError};
+use crate::{Caller, Object, ToolError};
 
 /// A request that people can pick from their client's menu.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -16,6 +16,9 @@ pub struct Prompt {
     pub description: String,
     /// The message. `{{name}}` stands for an argument.
     text: String,
+    /// The tools that it needs. Without any, a role grants it by having its name in `tools`.
+    #[serde(default)]
+    tools: Vec<String>,
     /// The arguments, by name.
     #[serde(default)]
     pub arguments: IndexMap<String, PromptArgument>,
@@ -41,6 +44,7 @@ impl Prompt {
             name: name.into(),
             description: description.into(),
             text: text.into(),
+            tools: Vec::new(),
             arguments: IndexMap::new(),
         }
     }
@@ -54,6 +58,19 @@ impl Prompt {
         };
         self.arguments.insert(name.into(), argument);
         self
+    }
+
+    /// Offers it only to callers who may use all of `tools`, which are named with any prefix.
+    pub fn needing(mut self, tools: impl IntoIterator<Item = String>) -> Self {
+        self.tools.extend(tools);
+        self
+    }
+
+    pub(crate) fn is_for(&self, caller: &Caller) -> bool {
+        match self.tools.as_slice() {
+            [] => caller.may_use(&self.name),
+            tools => tools.iter().all(|tool| caller.may_use(tool.trim())),
+        }
     }
 
     /// A `{{name}}` in the text that is no argument.

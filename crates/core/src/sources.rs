@@ -1,8 +1,8 @@
-//! What one connector can offer to another, without either knowing the other.
+//! What one connector can offer to another or to the core, without either knowing the other.
 
 use async_trait::async_trait;
 
-use crate::{Call, ToolError};
+use crate::{Call, Object, Resource, ToolError};
 
 /// A value, as the exact text that its source prints, and what kind of thing that text is.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,6 +47,9 @@ pub trait TableSink: Send {
 /// Runs SQL for a caller, under that caller's policy but past the row cap.
 #[async_trait]
 pub trait TableSource: Send + Sync {
+    /// The tool, with any prefix, that a caller needs for this.
+    fn tool(&self) -> &str;
+
     /// Returns the masked columns that the query used.
     async fn export(
         &self,
@@ -65,6 +68,77 @@ pub trait AddressSource: Send + Sync {
     /// What follows the colon, in the one spelling of all that mean the same.
     fn tidy(&self, reference: &str) -> String;
 
-    /// The address for what follows the colon. An error does not hold it.
+    /// The address for what follows the colon. An error does not hold it. It refuses a caller who
+    /// may not look such things up.
     async fn address(&self, call: &Call, reference: &str) -> Result<String, ToolError>;
+}
+
+/// Documents for `search` and `fetch`. The core merges sources, makes ids unique and cuts parts.
+#[async_trait]
+pub trait DocumentSource: Send + Sync {
+    /// Up to `limit`, the best first. `query` is words, and no character in it is syntax.
+    async fn search(&self, call: &Call, query: &str, limit: usize) -> Result<Hits, ToolError>;
+
+    /// `None` if there is none, or none that this caller may see.
+    async fn fetch(&self, call: &Call, id: &str) -> Result<Option<Document>, ToolError>;
+
+    /// The documents by id, for a source whose documents are few enough to list.
+    async fn list(&self) -> Vec<Resource> {
+        Vec::new()
+    }
+}
+
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Hits {
+    pub hits: Vec<Hit>,
+    /// Why some may be missing.
+    pub notice: Option<String>,
+}
+
+impl From<Vec<Hit>> for Hits {
+    fn from(hits: Vec<Hit>) -> Self {
+        Self { hits, notice: None }
+    }
+}
+
+#[non_exhaustive]
+pub struct Hit {
+    pub id: String,
+    pub title: String,
+    pub url: Option<String>,
+    pub snippet: Option<String>,
+    /// The byte of the text at which the matching passage begins.
+    pub offset: usize,
+}
+
+impl Hit {
+    pub fn new(id: String, title: String, url: Option<String>, snippet: Option<String>) -> Self {
+        Self {
+            id,
+            title,
+            url,
+            snippet,
+            offset: 0,
+        }
+    }
+}
+
+#[non_exhaustive]
+pub struct Document {
+    pub title: String,
+    pub text: String,
+    pub url: Option<String>,
+    pub metadata: Object,
+}
+
+impl Document {
+    pub fn new(title: String, text: String, url: Option<String>) -> Self {
+        Self {
+            title,
+            text,
+            url,
+            metadata: Object::new(),
+        }
+    }
 }

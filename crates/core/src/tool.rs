@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::validate::{self, Names};
-use crate::{Call, Object, ToolError, schema};
+use crate::{Call, Caller, Object, ToolError, schema};
 
 /// What a tool does to the world. Clients get it as annotations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub enum Effect {
 }
 
 type Handler =
-    Box<dyn Fn(Call, Value) -> BoxFuture<'static, Result<Value, ToolError>> + Send + Sync>;
+    Box<dyn Fn(Call, Value) -> BoxFuture<'static, Result<String, ToolError>> + Send + Sync>;
 
 /// A typed input, a typed output and one async function. The schemas come from the types.
 pub struct Tool {
@@ -30,6 +30,8 @@ pub struct Tool {
     input_schema: Arc<Object>,
     output_schema: Arc<Object>,
     handler: Handler,
+    /// The connectors of which a caller must be able to search one, if it is about documents.
+    pub(crate) sources: Vec<String>,
 }
 
 impl Tool {
@@ -54,7 +56,7 @@ impl Tool {
             Box::pin(async move {
                 let input = validate::read(arguments)?;
                 let output = run(state, call, input).await?;
-                serde_json::to_value(output).map_err(ToolError::internal)
+                serde_json::to_string(&output).map_err(ToolError::internal)
             })
         });
         Self {
@@ -64,6 +66,7 @@ impl Tool {
             input_schema: Arc::new(schema::of_input::<I>()),
             output_schema: Arc::new(schema::of_output::<O>()),
             handler,
+            sources: Vec::new(),
         }
     }
 
@@ -93,6 +96,11 @@ impl Tool {
         &self.output_schema
     }
 
+    pub(crate) fn is_for(&self, caller: &Caller) -> bool {
+        caller.may_use(&self.name)
+            && (self.sources.is_empty() || self.sources.iter().any(|it| caller.may_search(it)))
+    }
+
     /// The arguments as the schema wants them, near misses mended.
     pub(crate) fn validate(&self, arguments: Object) -> Result<Value, ToolError> {
         let mut arguments = Value::Object(arguments);
@@ -100,7 +108,7 @@ impl Tool {
         Ok(arguments)
     }
 
-    pub(crate) async fn run(&self, call: Call, arguments: Value) -> Result<Value, ToolError> {
+    pub(crate) async fn run(&self, call: Call, arguments: Value) -> Result<String, ToolError> {
         (self.handler)(call, arguments).await
     }
 }

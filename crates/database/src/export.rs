@@ -11,6 +11,10 @@ use crate::query::Statement;
 
 #[async_trait]
 impl TableSource for DatabaseConnector {
+    fn tool(&self) -> &str {
+        &self.query_tool
+    }
+
     async fn export(
         &self,
         call: &Call,
@@ -19,6 +23,11 @@ impl TableSource for DatabaseConnector {
     ) -> Result<Vec<String>, ToolError> {
         if !self.free_sql {
             return Err(ErrorKind::Refused.error("Free SQL is switched off for this database."));
+        }
+        if !call.caller().may_use(&self.query_tool) {
+            return Err(
+                ErrorKind::Refused.error("Your roles do not let you run SQL on this database.")
+            );
         }
         let (mut has_header, mut taken) = (false, Ok(()));
         let pass_on = |row: Row| {
@@ -35,7 +44,7 @@ impl TableSource for DatabaseConnector {
             }
         };
         let streamed = self
-            .stream(Some(call), Statement::from_caller(sql), None, pass_on)
+            .stream(call, Statement::from_caller(sql), None, pass_on)
             .await;
         let (columns, masked) = taken.and(streamed)?;
         if !has_header {

@@ -4,9 +4,9 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use tieline_core::Finding::{self, Fault, Note, Warning};
-use tieline_postgres::{Error, Query, Row};
+use tieline_postgres::{Database, Error, Query, Row};
 
-use crate::catalog::{Access, Catalog, Exposure, Relation};
+use crate::catalog::{Access, Catalog, CatalogCache, Exposure, Relation};
 use crate::connector::DatabaseConnector;
 use crate::named::NamedQuery;
 use crate::policy::Policy;
@@ -20,7 +20,7 @@ SELECT power FROM pg_roles, LATERAL (VALUES
     (rolreplication, 'can replicate'),
     (rolbypassrls, 'bypasses row-level security'),
     (pg_has_role('pg_read_server_files', 'MEMBER'), 'can read the server''s files'),
-    (rolconnlimit < 0, 'has no connection limit'),
+    (rolconnlimit < 0 AND rolname = session_user, 'has no connection limit'),
     (current_setting('temp_file_limit') = '-1', 'has no temp_file_limit')
 ) powers (has, power)
 WHERE rolname = current_user AND has";
@@ -28,20 +28,31 @@ WHERE rolname = current_user AND has";
 impl DatabaseConnector {
     pub(crate) async fn findings(&self) -> Result<Vec<Finding>, Error> {
         let mut findings = self.database.check().await?;
-        let catalog = self.catalog.as_of(Instant::now()).await?;
-        findings.extend(catalog.unmatched.iter().cloned().map(Fault));
-        findings.extend(about_tables(&catalog, &self.catalog.policy));
-        findings.extend(about_functions(&catalog, &self.catalog.policy));
-        findings.extend(self.about_role(&catalog).await?);
-        for query in &self.queries {
-            findings.push(self.prepare(query).await);
+        for cache in &self.role_catalogs {
+            let found = self
+                .findings_as(cache)
+                .await
+                .unwrap_or_else(|error| vec![error.into()]);
+            findings.extend(found.into_iter().map(|it| cache.database.attribute(it)));
         }
         Ok(findings)
     }
 
-    async fn about_role(&self, catalog: &Catalog) -> Result<Option<Finding>, Error> {
+    async fn findings_as(&self, cache: &CatalogCache) -> Result<Vec<Finding>, Error> {
+        let catalog = cache.as_of(Instant::now()).await?;
+        let mut findings = Vec::from_iter(catalog.unmatched.iter().cloned().map(Fault));
+        findings.extend(about_tables(&catalog, &cache.policy));
+        findings.extend(about_functions(&catalog, &cache.policy));
+        findings.extend(Self::about_role(&cache.database, &catalog).await?);
+        for query in &self.queries {
+            findings.push(self.prepare(&cache.database, query).await);
+        }
+        Ok(findings)
+    }
+
+    async fn about_role(database: &Database, catalog: &Catalog) -> Result<Option<Finding>, Error> {
         let read = |row: Row| row.text(0).unwrap_or_default().to_owned();
-        let mut powers = self.database.all(Query::new(ROLE_POWERS), read).await?;
+        let mut powers = database.all(Query::new(ROLE_POWERS), read).await?;
         let reachable = || catalog.relations().filter(|table| table.usable);
         let reads_too_much = |table: &&Relation| {
             let mut readable = table.columns.iter().filter(|column| column.readable);
@@ -65,7 +76,7 @@ impl DatabaseConnector {
     }
 
     /// Has Postgres plan a named query, with NULL for each parameter, and fetch no row.
-    async fn prepare(&self, query: &NamedQuery) -> Finding {
+    async fn prepare(&self, database: &Database, query: &NamedQuery) -> Finding {
         let nulls = vec![None; query.parameter_count()];
         let statement = Statement {
             sql: &query.sql,
@@ -73,7 +84,9 @@ impl DatabaseConnector {
             is_callers: false,
         };
         match self
-            .stream(None, statement, Some(0), |_| ControlFlow::Break(()))
+            .stream_from(database, None, statement, Some(0), |_| {
+                ControlFlow::Break(())
+            })
             .await
         {
             Ok(_) => Note(format!("the query {} is ready", query.name)),

@@ -15,6 +15,10 @@ mod query;
 mod rows;
 mod schema;
 mod settings;
+mod starter;
+
+pub use starter::{Starter, starter};
 
 /// `type = "database"`.
-pub const KIND: tieline_core::Kind = tieline_core::Kind::new("database", connector::build);
+pub const KIND: tieline_core::Kind =
+    tieline_core::Kind::new::<settings::Settings>("database", connector::build);

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tieline_core::config::{ConfigError, Setup};
-use tieline_core::{Call, Effect, Object, Tool, ToolError};
+use tieline_core::{Call, Caller, Effect, Object, Tool, ToolError};
 use tieline_postgres::array_text;
 
 use crate::connector::DatabaseConnector;
@@ -34,6 +34,8 @@ struct Parameter {
     r#type: Type,
     /// Tells the model what to pass.
     description: Option<String>,
+    /// Fills it from this claim of the caller's. The model can then neither see nor set it.
+    claim: Option<String>,
     /// Whether it takes a list of values, for use with `= ANY(:name)`.
     #[serde(default)]
     list: bool,
@@ -96,6 +98,8 @@ impl Parameter {
         let is_string = self.r#type == Type::String;
         let is_number = matches!(self.r#type, Type::Integer | Type::Decimal);
         let constraints = [
+            ("default", self.default.is_some() && self.claim.is_some()),
+            ("optional", self.optional && self.claim.is_some()),
             ("values", !self.values.is_empty() && !is_string),
             ("pattern", self.pattern.is_some() && !is_string),
             ("max_length", self.max_length.is_some() && !is_string),
@@ -106,6 +110,15 @@ impl Parameter {
             .into_iter()
             .find(|(_, misplaced)| *misplaced)
             .map(|(key, _)| key)
+    }
+
+    fn claimed(&self, caller: &Caller, claim: &str) -> Result<String, ToolError> {
+        let text = caller.required_claim(claim)?;
+        Ok(match serde_json::from_str(&text) {
+            Ok(list @ Value::Array(_)) if self.list => as_text(&list),
+            _ if self.list => array_text([text]),
+            _ => text,
+        })
     }
 
     fn schema(&self) -> Object {
@@ -166,7 +179,10 @@ impl NamedQuery {
         for (parameter_name, parameter) in &mut settings.parameters {
             let key = |last| format!("queries.{name}.parameters.{parameter_name}.{last}");
             if let Some(misplaced) = parameter.misplaced() {
-                return Err(setup.error(&key(misplaced), "does not apply to this type. Remove it."));
+                return Err(setup.error(
+                    &key(misplaced),
+                    "does not apply to such a parameter. Remove it.",
+                ));
             }
             if let Some(Err(error)) = parameter.pattern.as_deref().map(regex_lite::Regex::new) {
                 return Err(setup.error(
@@ -194,12 +210,9 @@ impl NamedQuery {
     }
 
     pub(crate) fn tool(self: &Arc<Self>, connector: &Arc<DatabaseConnector>) -> Tool {
-        let properties =
-            (self.parameters.iter()).map(|(name, it)| (name.clone(), it.schema().into()));
-        let required = self
-            .parameters
-            .iter()
-            .filter(|(_, it)| !it.optional && it.default.is_none());
+        let arguments = || self.parameters.iter().filter(|(_, it)| it.claim.is_none());
+        let properties = arguments().map(|(name, it)| (name.clone(), it.schema().into()));
+        let required = arguments().filter(|(_, it)| !it.optional && it.default.is_none());
         let schema = without_nulls(json!({
             "type": "object",
             "properties": Object::from_iter(properties),
@@ -217,14 +230,18 @@ async fn run(
     arguments: Object,
 ) -> Result<QueryResult, ToolError> {
     let (connector, query) = &*state;
-    let parameters: Vec<Option<String>> = (query.parameters.iter())
-        .map(|(name, parameter)| {
-            arguments
-                .get(name)
-                .or(parameter.default.as_ref())
-                .map(as_text)
-        })
-        .collect();
+    let value = |(name, parameter): (&String, &Parameter)| match &parameter.claim {
+        Some(claim) => parameter.claimed(call.caller(), claim.trim()).map(Some),
+        None => Ok(arguments
+            .get(name)
+            .or(parameter.default.as_ref())
+            .map(as_text)),
+    };
+    let parameters: Vec<_> = query
+        .parameters
+        .iter()
+        .map(value)
+        .collect::<Result<_, _>>()?;
     let statement = Statement {
         sql: &query.sql,
         parameters: &parameters,

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tieline_core::budget::clip;
 use tieline_core::suggest::did_you_mean;
 use tieline_core::{Call, ErrorKind, ToolError};
-use tieline_postgres::{Column, Error, Query, Row, ServerError};
+use tieline_postgres::{Column, Database, Error, Query, Row, ServerError};
 
 use crate::catalog::Catalog;
 use crate::connector::{DatabaseConnector, ensure_sound};
@@ -72,9 +72,7 @@ impl DatabaseConnector {
         let max_rows = max_rows.min(self.max_rows);
         let mut rows = Collector::new(max_rows, call.max_result_bytes());
         // The one row more tells whether there are more.
-        let streamed = self.stream(Some(call), statement, Some(max_rows + 1), |row| {
-            rows.push(row)
-        });
+        let streamed = self.stream(call, statement, Some(max_rows + 1), |row| rows.push(row));
         let (columns, masked) = streamed.await?;
         Ok(rows.finish(columns, masked))
     }
@@ -82,6 +80,19 @@ impl DatabaseConnector {
     /// Gives the rows to `sink`. Returns the columns, and the masked columns that were used.
     pub(crate) async fn stream(
         &self,
+        call: &Call,
+        statement: Statement<'_>,
+        rows: Option<usize>,
+        sink: impl FnMut(Row) -> ControlFlow<()> + Send,
+    ) -> Result<(Vec<Column>, Vec<String>), ToolError> {
+        let database = self.database.for_caller(call.caller())?;
+        self.stream_from(&database, Some(call), statement, rows, sink)
+            .await
+    }
+
+    pub(crate) async fn stream_from(
+        &self,
+        database: &Database,
         call: Option<&Call>,
         statement: Statement<'_>,
         rows: Option<usize>,
@@ -91,7 +102,7 @@ impl DatabaseConnector {
         let tokens = Tokens::scan(statement.sql).map_err(|refusal| statement.explain(refusal))?;
         call.inspect(|call| call.touch("sql", tokens.outline()));
 
-        let mut catalog = self.catalog.recent().await?;
+        let mut catalog = self.catalog(database).recent().await?;
         let (mut is_current, mut ungrouped) = (false, Vec::new());
         loop {
             let mut has_rows = false;
@@ -104,17 +115,17 @@ impl DatabaseConnector {
                 parameters: statement.parameters.len(),
                 ungrouped: &ungrouped,
             };
-            let failure = match self
-                .attempt(call, &statement, &tokens, &catalog, terms, sink)
-                .await
-            {
-                Ok(done) => return Ok(done),
-                Err(failure) => failure,
-            };
+            let failure =
+                match Self::attempt(database, call, &statement, &tokens, &catalog, terms, sink)
+                    .await
+                {
+                    Ok(done) => return Ok(done),
+                    Err(failure) => failure,
+                };
             match failure.remedy.filter(|_| !has_rows) {
                 Some(Remedy::Grouping(at)) if !ungrouped.contains(&at) => ungrouped.push(at),
                 Some(Remedy::NewerCatalog) if !is_current => {
-                    (catalog, is_current) = (self.catalog.as_of(began).await?, true);
+                    (catalog, is_current) = (self.catalog(database).as_of(began).await?, true);
                 }
                 _ => return Err(failure.error),
             }
@@ -122,7 +133,7 @@ impl DatabaseConnector {
     }
 
     async fn attempt(
-        &self,
+        database: &Database,
         call: Option<&Call>,
         statement: &Statement<'_>,
         tokens: &Tokens<'_>,
@@ -146,7 +157,7 @@ impl DatabaseConnector {
             .bind(statement.parameters)
             .only_if(approved.precondition.as_deref())
             .may_take_locks(approved.runs_other_code);
-        match self.database.stream(query, sink).await {
+        match database.stream(query, sink).await {
             Ok(columns) => Ok((columns, approved.masked.into_iter().collect())),
             Err(Error::Server(error)) if !error.is_timeout() => {
                 let refusal = carry_back(&error, &approved, catalog);

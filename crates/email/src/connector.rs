@@ -25,6 +25,7 @@ pub(crate) struct EmailConnector {
     /// With the connector's prefix, as is `status_tool`.
     sender_tool: String,
     pub(crate) status_tool: String,
+    pub(crate) console_url: Option<String>,
 }
 
 pub(crate) fn build(setup: &mut Setup) -> Result<Arc<dyn Connector>, ConfigError> {
@@ -91,6 +92,7 @@ pub(crate) fn build(setup: &mut Setup) -> Result<Arc<dyn Connector>, ConfigError
         max_message_bytes: settings.max_message_bytes as usize,
         ledger: Ledger::new(Arc::clone(&delivery), rules, setup),
         delivery,
+        console_url: setup.console_url().map(String::from),
         sender_tool: setup.tool_name("email_sender"),
         status_tool: setup.tool_name("email_status"),
     }))
@@ -126,11 +128,9 @@ fn route(settings: &mut Settings, from: &Mailbox, setup: &Setup) -> Result<Route
 impl Connector for EmailConnector {
     fn tools(self: Arc<Self>) -> Vec<Tool> {
         let mut about = "Send an email, when the user asks for one. It cannot be undone, and may \
-                         wait for a person's approval. Repeating a call is safe: it sends once."
+                         wait for a person's approval. Repeating a call is safe: it sends once. \
+                         The recipient \"me\" is the user."
             .to_owned();
-        if self.directory.me.is_some() {
-            about += " The recipient \"me\" is the user.";
-        }
         for scheme in self.directory.allow.schemes() {
             about += &format!(" \"{scheme}:NUMBER\" is that {scheme}'s customer.");
         }
@@ -168,7 +168,11 @@ impl Connector for EmailConnector {
         let prompt = Prompt::new("sales_report", "Query the sales and mail a report.", text)
             .argument("period", "The time that it covers.", Some("last month"))
             .argument("to", "Who gets it.", Some("me"));
-        Vec::from_iter(self.tables.as_ref().map(|_| prompt))
+        let tools = self
+            .tables
+            .as_ref()
+            .map(|it| [it.tool().to_owned(), self.sender_tool.clone()]);
+        Vec::from_iter(tools.map(|tools| prompt.needing(tools)))
     }
 
     fn approvals(&self) -> Option<Arc<dyn Approvals>> {

@@ -9,11 +9,12 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tieline_actions::{Action, Failure, Gate};
-use tieline_core::Finding;
 use tieline_core::config::create_private_folder;
+use tieline_core::{Finding, Rendering};
 
 use crate::policy::Audience;
 use crate::recipients::is_reference;
+use crate::rendering;
 use crate::smtp::{Fault, Server, Session};
 
 /// Stored in the state store: fields may be added, with defaults, and none may change.
@@ -152,6 +153,10 @@ impl Action for Delivery {
                 })
             }
         }
+    }
+
+    fn render(envelope: &Envelope, message: &[u8]) -> Rendering {
+        rendering::render(envelope, message)
     }
 
     fn verdict(outcome: &Delivered) -> &'static str {

@@ -12,10 +12,11 @@ mod message;
 mod oauth;
 mod policy;
 mod recipients;
+mod rendering;
 mod sender;
 mod settings;
 mod smtp;
 
 /// `type = "email"`.
 pub const KIND: tieline_core::Kind =
-    tieline_core::Kind::new("email", connector::build).using_others();
+    tieline_core::Kind::new::<settings::Settings>("email", connector::build).using_others();

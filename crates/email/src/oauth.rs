@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::Value;
 use tieline_core::budget::clip;
-use tieline_core::config::{ConfigError, Setup, is_loopback};
+use tieline_core::config::{ConfigError, Setup, private_url};
 use tokio::sync::Mutex;
 use url::Url;
 
@@ -39,15 +39,8 @@ struct Reply {
 
 impl Tokens {
     pub(crate) fn new(settings: OAuthSettings, setup: &Setup) -> Result<Self, ConfigError> {
-        let is_private = |url: &Url| {
-            url.scheme() == "https"
-                || (url.scheme() == "http" && url.host_str().is_some_and(is_loopback))
-        };
-        let url = Url::parse(settings.token_url.trim())
-            .ok()
-            .filter(is_private);
-        let url =
-            url.ok_or_else(|| setup.error("oauth.token_url", "must be an https:// address."))?;
+        let url = private_url(&settings.token_url)
+            .ok_or_else(|| setup.error("oauth.token_url", "must be an https:// address."))?;
         if settings.client_secret.is_none() && settings.refresh_token.is_none() {
             return Err(setup.error(
                 "oauth",
@@ -121,32 +114,7 @@ impl Tokens {
             ("refresh_token", refresh_token),
             ("scope", scope.as_deref()),
         ];
-        // It is there already unless this is the first use of TLS.
-        #[allow(
-            deprecated,
-            reason = "ring is the one provider here, as it is for sqlx and lettre"
-        )]
-        drop(rustls::crypto::ring::default_provider().install_default());
-        // A redirect would take the secrets with it.
-        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        let exchange = async {
-            let reply = client
-                .build()?
-                .post(self.url.clone())
-                .form(&form)
-                .send()
-                .await?;
-            reqwest::Result::Ok((reply.status(), reply.bytes().await?))
-        };
-        let (status, body) = exchange
-            .await
-            .map_err(|error| causes(&error.without_url()))?;
-        serde_json::from_slice(&body)
-            .map_err(|_| format!("its reply ({status}) is not OAuth's JSON"))
+        let request = tieline_web::client()?.post(self.url.clone());
+        tieline_web::json(request.form(&form)).await
     }
-}
-
-fn causes(error: &dyn std::error::Error) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    Vec::from_iter(chain.map(ToString::to_string)).join(": ")
 }

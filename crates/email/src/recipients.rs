@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use tieline_core::budget::clip;
-use tieline_core::{AddressSource, Call, ErrorKind, ToolError};
+use tieline_core::{AddressSource, Call, Caller, ErrorKind, ToolError};
 
 use crate::address::{Mailbox, is_invisible};
 use crate::policy::Audience;
@@ -55,11 +55,15 @@ pub(crate) struct Directory {
 
 impl Directory {
     /// Each recipient once, in the first field that has it. Refuses all if one is not allowed.
-    pub(crate) fn name(&self, fields: [(Field, &[String]); 3]) -> Result<Vec<Named>, ToolError> {
+    pub(crate) fn name(
+        &self,
+        caller: &Caller,
+        fields: [(Field, &[String]); 3],
+    ) -> Result<Vec<Named>, ToolError> {
         let mut all: Vec<Named> = Vec::new();
         for (field, entries) in fields {
             for entry in entries.iter().flat_map(|entry| split(entry)) {
-                let (label, mailbox) = self.read(entry)?;
+                let (label, mailbox) = self.read(caller, entry)?;
                 if !self.allow.has(&label) {
                     return Err(ErrorKind::Refused.error(format!(
                         "Mail to {label} is not allowed, so nothing was sent. It can go to: {}.",
@@ -99,7 +103,7 @@ impl Directory {
         }
     }
 
-    fn read(&self, entry: &str) -> Result<(String, Option<Mailbox>), ToolError> {
+    fn read(&self, caller: &Caller, entry: &str) -> Result<(String, Option<Mailbox>), ToolError> {
         if let Some((scheme, reference)) = entry.split_once(':')
             && let Some(source) = &self.source
             && scheme.trim().eq_ignore_ascii_case(source.scheme())
@@ -112,8 +116,7 @@ impl Directory {
         }
         let mailbox = match entry.eq_ignore_ascii_case("me") {
             true => self
-                .me
-                .clone()
+                .address_of(caller)
                 .ok_or("has no address on this server; ask the user for theirs"),
             false => Mailbox::parse(entry),
         };
@@ -121,6 +124,14 @@ impl Directory {
             ErrorKind::Invalid.error(format!("The recipient {:?} {problem}.", clip(entry, 200)))
         })?;
         Ok((mailbox.address.clone(), Some(mailbox)))
+    }
+
+    /// The key `me` is the address of whoever runs the server, so it is nobody else's.
+    fn address_of(&self, caller: &Caller) -> Option<Mailbox> {
+        match caller.claim("email") {
+            Some(address) => Mailbox::parse(&address).ok(),
+            None => self.me.clone().filter(|_| caller.is_unrestricted()),
+        }
     }
 
     pub(crate) async fn resolve(&self, call: &Call, named: &Named) -> Result<Recipient, ToolError> {

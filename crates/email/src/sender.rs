@@ -101,7 +101,7 @@ impl EmailConnector {
     ) -> Result<SendResult, ToolError> {
         let key = input.idempotency_key.take();
         let key = key.as_deref().map(str::trim).filter(|key| !key.is_empty());
-        let request = self.normalise(input)?;
+        let request = self.normalise(&call, input)?;
         for recipient in &request.recipients {
             call.touch("recipients", recipient.label.as_str());
         }
@@ -134,7 +134,7 @@ impl EmailConnector {
         Ok(self.result(&call, record))
     }
 
-    fn normalise(&self, input: SendInput) -> Result<Request, ToolError> {
+    fn normalise(&self, call: &Call, input: SendInput) -> Result<Request, ToolError> {
         let fields = [
             (Field::To, &*input.to),
             (Field::Cc, &input.cc),
@@ -163,7 +163,7 @@ impl EmailConnector {
             ));
         }
         Ok(Request {
-            recipients: self.directory.name(fields)?,
+            recipients: self.directory.name(call.caller(), fields)?,
             subject,
             body: input
                 .body
@@ -233,7 +233,7 @@ impl EmailConnector {
         const UNKNOWN: &str = "The mail server took the message and did not confirm it, so it may have \
                                arrived. It is never sent again by itself. Ask before sending another.";
         let everyone = |status| (status, record.plan.all(status));
-        let later = |first| {
+        let later = |first: &str| {
             Some(format!(
                 "{first} Do not send it again; {} tells what becomes of it.",
                 self.status_tool
@@ -249,7 +249,14 @@ impl EmailConnector {
             }
             State::Pending => (
                 everyone(Status::PendingApproval),
-                later("It is held until the operator approves it, with `tieline approvals`."),
+                later(&match &self.console_url {
+                    Some(console) => format!(
+                        "It is held until an operator approves it, at {console}#held/{} .",
+                        record.id
+                    ),
+                    None => "It is held until the operator approves it, with `tieline approvals`."
+                        .into(),
+                }),
             ),
             State::Running => (everyone(Status::Sending), later("It is on its way out.")),
             State::Unknown => (everyone(Status::Unknown), Some(UNKNOWN.into())),

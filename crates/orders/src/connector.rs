@@ -4,30 +4,33 @@ use async_trait::async_trait;
 use tieline_core::budget::clip;
 use tieline_core::config::{ConfigError, Setup};
 use tieline_core::{
-    AddressSource, Call, Connector, Effect, ErrorKind, Finding, Prompt, Tool, ToolError,
+    AddressSource, Call, Connector, DocumentSource, Effect, ErrorKind, Finding, Prompt, Tool,
+    ToolError,
 };
 use tieline_postgres::Database;
 
-use crate::settings::Settings;
+use crate::documents::OrderDocuments;
+use crate::settings::{Owner, SelfService, Settings};
 use crate::source::{EVENTS, ITEMS, ORDERS, REFUNDS, SHIPMENTS, Source};
 use crate::words::Words;
 
 pub(crate) struct OrdersConnector {
-    database: Arc<Database>,
+    pub(crate) database: Database,
+    pub(crate) self_service: Option<SelfService>,
     pub(crate) orders: Source,
     pub(crate) items: Option<Source>,
     pub(crate) shipments: Option<Source>,
     pub(crate) events: Option<Source>,
     pub(crate) refunds: Option<Source>,
     pub(crate) currency: Option<String>,
+    pub(crate) order_url: Option<String>,
     pub(crate) order_words: Words,
     pub(crate) payment_words: Words,
     pub(crate) shipment_words: Words,
     pub(crate) refund_words: Words,
     pub(crate) shows_contact_details: bool,
-    /// With the connector's prefix, as are the tools that `prompt` names.
-    pub(crate) search_tool: String,
-    prompt: Prompt,
+    /// The names of the tools for searching, details and shipping, with the connector's prefix.
+    pub(crate) tools: [String; 3],
 }
 
 pub(crate) fn build(setup: &mut Setup) -> Result<Arc<dyn Connector>, ConfigError> {
@@ -52,9 +55,11 @@ pub(crate) fn build(setup: &mut Setup) -> Result<Arc<dyn Connector>, ConfigError
     {
         settings.use_sample_shop();
     }
-    let database = Arc::new(Database::new(&settings.connection, setup)?);
-    let source =
-        |contract, sql: Option<String>| sql.map(|sql| Source::new(contract, &sql, &database));
+    for role in settings.self_service.iter().flat_map(|it| &it.staff_roles) {
+        setup.ensure_role("self_service.staff_roles", role)?;
+    }
+    let database = Database::new(&settings.connection, setup)?;
+    let source = |contract, sql: Option<String>| sql.map(|sql| Source::new(contract, &sql));
     let order_words = Words::new(settings.status_map);
     Ok(Arc::new(OrdersConnector {
         orders: source(&ORDERS, settings.orders).ok_or_else(|| {
@@ -68,20 +73,20 @@ pub(crate) fn build(setup: &mut Setup) -> Result<Arc<dyn Connector>, ConfigError
         events: source(&EVENTS, settings.events),
         refunds: source(&REFUNDS, settings.refunds),
         database,
+        self_service: settings.self_service,
+        order_url: settings.order_url,
         currency: settings.currency.map(|code| code.trim().to_uppercase()),
         payment_words: order_words.beside(settings.payment_status_map),
         shipment_words: order_words.beside(settings.shipment_status_map),
         refund_words: order_words.beside(settings.refund_status_map),
         order_words,
         shows_contact_details: settings.show_contact_details,
-        search_tool: setup.tool_name("query_order"),
-        prompt: prompt(setup),
+        tools: ["query_order", "order_details", "order_shipping"].map(|it| setup.tool_name(it)),
     }))
 }
 
-fn prompt(setup: &Setup) -> Prompt {
-    let [search, details, shipping] =
-        ["query_order", "order_details", "order_shipping"].map(|it| setup.tool_name(it));
+fn prompt(tools: &[String; 3]) -> Prompt {
+    let [search, details, shipping] = tools;
     let text = format!(
         "Find out where this order is: {{{{order}}}}\n\n\
          If that is an address or a tracking number, find the order with {search} first. Then use \
@@ -89,11 +94,13 @@ fn prompt(setup: &Setup) -> Prompt {
          ordered, whether it is paid, where each parcel is, whether a promised date was missed, \
          and what was refunded. Say only what the tools returned."
     );
-    Prompt::new("order_status", "What was ordered, and where it is.", text).argument(
-        "order",
-        "An order number, the customer's address or a tracking number.",
-        None,
-    )
+    Prompt::new("order_status", "What was ordered, and where it is.", text)
+        .needing(tools.clone())
+        .argument(
+            "order",
+            "An order number, the customer's address or a tracking number.",
+            None,
+        )
 }
 
 #[async_trait]
@@ -137,11 +144,15 @@ impl Connector for OrdersConnector {
     }
 
     fn prompts(&self) -> Vec<Prompt> {
-        vec![self.prompt.clone()]
+        vec![prompt(&self.tools)]
     }
 
     fn address_source(self: Arc<Self>) -> Option<Arc<dyn AddressSource>> {
         Some(self)
+    }
+
+    fn document_source(self: Arc<Self>) -> Option<Arc<dyn DocumentSource>> {
+        Some(Arc::new(OrderDocuments(self)))
     }
 
     async fn check(&self) -> Vec<Finding> {
@@ -149,13 +160,24 @@ impl Connector for OrdersConnector {
             Ok(findings) => findings,
             Err(error) => return vec![error.into()],
         };
+        for database in self.database.as_each_role() {
+            let found = self.check_mapping(&database).await;
+            findings.extend(found.into_iter().map(|it| database.attribute(it)));
+        }
+        findings
+    }
+}
+
+impl OrdersConnector {
+    async fn check_mapping(&self, database: &Database) -> Vec<Finding> {
+        let mut findings = Vec::new();
         let others = [&self.items, &self.shipments, &self.events, &self.refunds];
         for source in std::iter::once(&self.orders).chain(others.into_iter().flatten()) {
-            findings.extend(source.check().await);
+            findings.extend(source.check(database).await);
         }
         let lacks = async |source: &Source, column| {
             source
-                .shape()
+                .shape(database)
                 .await
                 .is_ok_and(|it| it.type_of(column).is_none())
         };
@@ -170,6 +192,18 @@ impl Connector for OrdersConnector {
         {
             findings.push(Finding::Fault(
                 "`shipments` has no column `id`, which `events` needs.".into(),
+            ));
+        }
+        if matches!(
+            self.self_service,
+            Some(SelfService {
+                column: Owner::Email,
+                ..
+            })
+        ) && lacks(&self.orders, "email").await
+        {
+            findings.push(Finding::Fault(
+                "`orders` has no column `email`, which `self_service` needs.".into(),
             ));
         }
         findings
@@ -194,7 +228,11 @@ impl AddressSource for OrdersConnector {
     }
 
     async fn address(&self, call: &Call, reference: &str) -> Result<String, ToolError> {
-        let address = self.find(call, reference).await?.address;
+        if !self.tools.iter().any(|tool| call.caller().may_use(tool)) {
+            return Err(ErrorKind::Refused.error("Your roles do not let you look up orders."));
+        }
+        let database = self.database.for_caller(call.caller())?;
+        let address = self.find(call, &database, reference).await?.address;
         address
             .ok_or_else(|| ErrorKind::NotFound.error("This order has no address for its customer."))
     }

@@ -7,11 +7,12 @@ use serde::Serialize;
 use serde_json::Value;
 use tieline_core::budget::{fitting, json_size};
 use tieline_core::{Call, ToolError};
+use tieline_postgres::Database;
 
 use crate::connector::OrdersConnector;
 use crate::filter::Filter;
 use crate::order::{Order, OrderInput};
-use crate::source::{Fault, texts};
+use crate::source::Fault;
 
 /// More entries of one list than fit any usual result.
 pub(crate) const MOST_ROWS: usize = 500;
@@ -57,10 +58,13 @@ impl OrdersConnector {
         call: Call,
         input: OrderInput,
     ) -> Result<Details, ToolError> {
-        let found = self.find(&call, &input.order_number).await?;
+        let database = &self.database.for_caller(call.caller())?;
+        let found = self.find(&call, database, &input.order_number).await?;
         let (ids, offset) = ([found.id], input.offset.unwrap_or(0));
-        let (mut items, mut refunds) =
-            tokio::try_join!(self.items(&ids, offset), self.refunds(&ids))?;
+        let (mut items, mut refunds) = tokio::try_join!(
+            self.items(database, &ids, offset),
+            self.refunds(database, &ids)
+        )?;
         let mut notices = Vec::new();
         for (source, name) in [(&self.items, "items"), (&self.refunds, "refunds")] {
             notices.extend(
@@ -104,11 +108,16 @@ impl OrdersConnector {
         Ok(details)
     }
 
-    async fn items(&self, order: &[String], offset: usize) -> Result<Vec<Item>, Fault> {
+    async fn items(
+        &self,
+        database: &Database,
+        order: &[String],
+        offset: usize,
+    ) -> Result<Vec<Item>, Fault> {
         let Some(source) = &self.items else {
             return Ok(Vec::new());
         };
-        let shape = source.shape().await?;
+        let shape = source.shape(database).await?;
         let columns = [
             shape.text("title"),
             shape.text("sku"),
@@ -130,20 +139,21 @@ impl OrdersConnector {
         };
         source
             .rows(
+                database,
                 &shape,
                 &columns,
                 Filter::on(&shape, "order_id", order),
                 &ending,
-                |row| item(texts(row)),
+                |row| item(row.texts()),
             )
             .await
     }
 
-    async fn refunds(&self, order: &[String]) -> Result<Vec<Refund>, Fault> {
+    async fn refunds(&self, database: &Database, order: &[String]) -> Result<Vec<Refund>, Fault> {
         let Some(source) = &self.refunds else {
             return Ok(Vec::new());
         };
-        let shape = source.shape().await?;
+        let shape = source.shape(database).await?;
         let columns = [
             shape.time("refunded_at"),
             shape.decimal("amount"),
@@ -159,11 +169,12 @@ impl OrdersConnector {
         };
         source
             .rows(
+                database,
                 &shape,
                 &columns,
                 Filter::on(&shape, "order_id", order),
                 &ending,
-                |row| refund(texts(row)),
+                |row| refund(row.texts()),
             )
             .await
     }

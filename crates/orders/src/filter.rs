@@ -3,7 +3,7 @@
 //! The value is cast to the column's type and never the other way, so the shop's indexes are used.
 //! A value that cannot be of that type matches nothing, and is not sent.
 
-use tieline_postgres::array_text;
+use tieline_postgres::{array_text, as_type, comparable};
 
 use crate::source::Shape;
 
@@ -55,37 +55,20 @@ impl Filter {
         }
     }
 
+    /// The condition that `email` is `address` in any letter case, if there is such a column.
+    pub(crate) fn has_email(&mut self, shape: &Shape, address: &str) -> Option<String> {
+        let address = address.replace('\0', " ");
+        Some(match shape.type_of("email")? {
+            "citext" => format!("email = {}", self.bind(address, "citext")),
+            _ => format!("lower(email::text) = lower({})", self.bind(address, "text")),
+        })
+    }
+
     /// There is always a parameter, so that the SQL goes as a prepared statement.
     pub(crate) fn finish(mut self) -> (String, Vec<Option<String>>) {
         self.conditions.push("true".into());
         self.parameters.push(None);
         (self.conditions.join(" AND "), self.parameters)
-    }
-}
-
-/// The type to which a value is cast, to be compared with a column of `type_name`.
-pub(crate) fn comparable(type_name: &str) -> Option<&str> {
-    match type_name {
-        "int2" | "int4" | "int8" => Some("int8"),
-        "text" | "varchar" => Some("text"),
-        "numeric" | "uuid" | "bpchar" | "citext" => Some(type_name),
-        _ => None,
-    }
-}
-
-/// `value` as Postgres reads a `type_name`, if it can be one.
-pub(crate) fn as_type(value: &str, type_name: &str) -> Option<String> {
-    let is_decimal = || {
-        value.parse::<f64>().is_ok()
-            && value
-                .chars()
-                .all(|c| c.is_ascii_digit() || "-.".contains(c))
-    };
-    match type_name {
-        "int8" => value.parse::<i64>().ok().map(|number| number.to_string()),
-        "uuid" => uuid::Uuid::try_parse(value).ok().map(|id| id.to_string()),
-        "numeric" => is_decimal().then(|| value.to_owned()),
-        _ => (!value.contains('\0')).then(|| value.to_owned()),
     }
 }
 

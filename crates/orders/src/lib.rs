@@ -4,8 +4,8 @@
 //! and of which types, and the tools put their own SELECT around it, with bound [`filter`]s.
 
 mod connector;
-mod cursor;
 mod details;
+mod documents;
 mod filter;
 mod order;
 mod search;
@@ -15,4 +15,5 @@ mod source;
 mod words;
 
 /// `type = "orders"`.
-pub const KIND: tieline_core::Kind = tieline_core::Kind::new("orders", connector::build);
+pub const KIND: tieline_core::Kind =
+    tieline_core::Kind::new::<settings::Settings>("orders", connector::build);

@@ -3,11 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tieline_core::budget::clip;
-use tieline_core::{Call, ErrorKind, ToolError};
+use tieline_core::{Call, Caller, ErrorKind, ToolError};
+use tieline_postgres::Database;
 
 use crate::connector::OrdersConnector;
 use crate::filter::{Filter, spellings};
-use crate::source::{Fault, Shape, texts};
+use crate::settings::{Owner, SelfService};
+use crate::source::Shape;
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Order {
@@ -44,12 +46,46 @@ pub(crate) struct OrderInput {
 }
 
 impl OrdersConnector {
+    /// Narrows `filter` to the caller's own orders, where the caller is a customer.
+    fn keep_to_own(
+        &self,
+        caller: &Caller,
+        shape: &Shape,
+        filter: &mut Filter,
+    ) -> Result<(), ToolError> {
+        let is_staff = |it: &&SelfService| {
+            caller.is_unrestricted()
+                || it
+                    .staff_roles
+                    .iter()
+                    .any(|role| caller.roles().contains(role))
+        };
+        let Some(rule) = self.self_service.as_ref().filter(|it| !is_staff(it)) else {
+            return Ok(());
+        };
+        let customer = caller.required_claim(rule.claim.trim())?;
+        let condition = match rule.column {
+            Owner::UserId => filter.one_of(shape, "user_id", &[customer]),
+            // Beyond ASCII, lower-casing can make one of two addresses, as with the Kelvin sign and K.
+            Owner::Email if !customer.is_ascii() => {
+                format!("email::text = {}", filter.bind(customer, "text"))
+            }
+            Owner::Email => filter.has_email(shape, &customer).unwrap_or("false".into()),
+        };
+        filter.require(condition);
+        Ok(())
+    }
+
+    /// Every way to an order leads through here.
     pub(crate) async fn read_orders(
         &self,
+        call: &Call,
+        database: &Database,
         shape: &Shape,
-        filter: Filter,
+        mut filter: Filter,
         ending: &str,
-    ) -> Result<Vec<Found>, Fault> {
+    ) -> Result<Vec<Found>, ToolError> {
+        self.keep_to_own(call.caller(), shape, &mut filter)?;
         let mut columns = vec![
             "id::text".to_owned(),
             "placed_at".into(),
@@ -68,7 +104,7 @@ impl OrdersConnector {
         );
         let rows = self
             .orders
-            .rows(shape, &columns, filter, ending, texts)
+            .rows(database, shape, &columns, filter, ending, |row| row.texts())
             .await?;
         let found = |[
             id,
@@ -116,10 +152,21 @@ impl OrdersConnector {
     }
 
     /// The one order that `typed` means.
-    pub(crate) async fn find(&self, call: &Call, typed: &str) -> Result<Found, ToolError> {
-        let (shape, spellings) = (self.orders.shape().await?, spellings(typed));
+    pub(crate) async fn find(
+        &self,
+        call: &Call,
+        database: &Database,
+        typed: &str,
+    ) -> Result<Found, ToolError> {
+        let (shape, spellings) = (self.orders.shape(database).await?, spellings(typed));
         let mut found = self
-            .read_orders(&shape, Filter::on(&shape, "number", &spellings), "LIMIT 20")
+            .read_orders(
+                call,
+                database,
+                &shape,
+                Filter::on(&shape, "number", &spellings),
+                "LIMIT 20",
+            )
             .await?;
         let likeness = |it: &Found| {
             spellings
@@ -136,7 +183,7 @@ impl OrdersConnector {
             }
             Err(none) if none.is_empty() => Err(ErrorKind::NotFound.error(format!(
                 "There is no such order: {typed}. Check the number, or search with {}.",
-                self.search_tool
+                self.tools[0]
             ))),
             Err(_) => Err(ErrorKind::Failed.error(format!(
                 "Several orders have the number {typed}, so it does not say which is meant. Tell the operator."

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tieline_core::budget::fitting;
-use tieline_core::{Call, ErrorKind, ToolError};
+use tieline_core::{Call, ErrorKind, ToolError, cursor};
+use tieline_postgres::{Database, as_type, comparable};
 
 use crate::connector::OrdersConnector;
-use crate::cursor::{Cursor, not_ours};
-use crate::filter::{Filter, as_type, comparable, spellings};
+use crate::filter::{Filter, spellings};
 use crate::order::Order;
 use crate::source::Shape;
 
@@ -93,42 +93,52 @@ impl OrdersConnector {
         mut input: SearchInput,
     ) -> Result<SearchResult, ToolError> {
         input.filters.tidy()?;
-        let shape = self.orders.shape().await?;
-        let mut filter = self.filter(&shape, &input.filters).await?;
+        let database = &self.database.for_caller(call.caller())?;
+        let shape = self.orders.shape(database).await?;
+        let mut filter = self.filter(database, &shape, &input.filters).await?;
         if let Some(text) = input
             .cursor
             .as_deref()
             .map(str::trim)
             .filter(|text| !text.is_empty())
         {
-            let condition = after(&shape, Cursor::decode(text, &input.filters)?, &mut filter);
-            filter.require(condition.ok_or_else(not_ours)?);
+            let condition = after(
+                &shape,
+                cursor::decode(call.caller(), &input.filters, text)?,
+                &mut filter,
+            );
+            filter.require(condition.ok_or_else(cursor::not_ours)?);
         }
         let limit = input.limit.unwrap_or(20).min(100);
         let ending = format!(
             "ORDER BY orders.placed_at DESC, orders.id DESC LIMIT {}",
             limit + 1
         );
-        let found = self.read_orders(&shape, filter, &ending).await?;
+        let found = self
+            .read_orders(&call, database, &shape, filter, &ending)
+            .await?;
 
         let (mut orders, ids): (Vec<Order>, Vec<String>) =
             found.into_iter().map(|it| (it.shown, it.id)).unzip();
         let count = fitting(&orders, call.max_result_bytes() - ENVELOPE_BYTES).clamp(1, limit);
-        let last = (count < orders.len()).then(|| Cursor {
-            placed_at: orders[count - 1].placed_at.clone(),
-            id: ids[count - 1].clone(),
-        });
+        let last = (count < orders.len())
+            .then(|| (orders[count - 1].placed_at.clone(), ids[count - 1].clone()));
         orders.truncate(count);
         for order in &orders {
             call.touch("orders", order.number.as_str());
         }
         Ok(SearchResult {
             orders,
-            next_cursor: last.map(|last| last.encode(&input.filters)),
+            next_cursor: last.map(|last| cursor::encode(call.caller(), &input.filters, &last)),
         })
     }
 
-    async fn filter(&self, shape: &Shape, filters: &Filters) -> Result<Filter, ToolError> {
+    async fn filter(
+        &self,
+        database: &Database,
+        shape: &Shape,
+        filters: &Filters,
+    ) -> Result<Filter, ToolError> {
         let cannot = |what| {
             ErrorKind::Invalid.error(format!(
                 "This shop's orders cannot be found by `{what}`. Use another filter."
@@ -139,11 +149,9 @@ impl OrdersConnector {
             filter = Filter::on(shape, "user_id", std::slice::from_ref(id));
         }
         if let Some(email) = &filters.email {
-            let email = email.replace('\0', " ");
-            let condition = match shape.type_of("email").ok_or_else(|| cannot("email"))? {
-                "citext" => format!("email = {}", filter.bind(email, "citext")),
-                _ => format!("lower(email::text) = lower({})", filter.bind(email, "text")),
-            };
+            let condition = filter
+                .has_email(shape, email)
+                .ok_or_else(|| cannot("email"))?;
             filter.require(condition);
         }
         if let Some(number) = &filters.tracking_number {
@@ -151,7 +159,7 @@ impl OrdersConnector {
                 .shipments
                 .as_ref()
                 .ok_or_else(|| cannot("tracking_number"))?
-                .shape()
+                .shape(database)
                 .await?;
             shipments
                 .type_of("tracking_number")
@@ -202,11 +210,16 @@ fn moment(name: &str, text: &str) -> Result<(String, bool), ToolError> {
     })
 }
 
-/// The condition for the orders that follow `cursor`. Orders with no date come first.
-fn after(shape: &Shape, cursor: Cursor, filter: &mut Filter) -> Option<String> {
+/// The condition for the orders that follow the one of this date and id. Unlike an offset, that stays
+/// right while orders come in, and among many of one date. Orders with no date come first.
+fn after(
+    shape: &Shape,
+    (placed_at, id): (Option<String>, String),
+    filter: &mut Filter,
+) -> Option<String> {
     let id_type = comparable(shape.type_of("id")?)?;
-    let id = filter.bind(as_type(&cursor.id, id_type)?, id_type);
-    Some(match cursor.placed_at {
+    let id = filter.bind(as_type(&id, id_type)?, id_type);
+    Some(match placed_at {
         Some(time) => format!(
             "(placed_at, id) < ({}, {id})",
             filter.bind(time, shape.type_of("placed_at")?)

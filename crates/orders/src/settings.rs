@@ -1,6 +1,6 @@
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tieline_postgres::ConnectionSettings;
 
 pub(crate) type StatusMap = IndexMap<String, String>;
@@ -34,6 +34,30 @@ pub(crate) struct Settings {
     /// Whether results show customers' addresses in full.
     #[serde(default)]
     pub(crate) show_contact_details: bool,
+    /// The page of an order, for `search` and `fetch`, such as `https://admin.example.com/orders/{number}`.
+    pub(crate) order_url: Option<String>,
+    /// Shows callers only their own orders.
+    pub(crate) self_service: Option<SelfService>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct SelfService {
+    /// The claim that says which customer is calling.
+    pub(crate) claim: String,
+    /// The column of `orders` that must equal it.
+    #[serde(default)]
+    pub(crate) column: Owner,
+    /// Roles that see every order.
+    #[serde(default)]
+    pub(crate) staff_roles: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Owner {
+    #[default]
+    UserId,
+    Email,
 }
 
 impl Settings {

@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tieline_core::budget::{fitting, joined, json_size};
 use tieline_core::{Call, ToolError};
+use tieline_postgres::Database;
 
 use crate::connector::OrdersConnector;
 use crate::details::{MOST_ROWS, NOTICE_BYTES};
 use crate::filter::Filter;
 use crate::order::OrderInput;
-use crate::source::{Fault, Shape, texts};
+use crate::source::{Fault, Shape};
 
 /// For each shipment, the newest.
 const MOST_EVENTS: usize = 50;
@@ -95,9 +96,10 @@ impl OrdersConnector {
         call: Call,
         input: OrderInput,
     ) -> Result<Shipping, ToolError> {
-        let found = self.find(&call, &input.order_number).await?;
+        let database = &self.database.for_caller(call.caller())?;
+        let found = self.find(&call, database, &input.order_number).await?;
         let offset = input.offset.unwrap_or(0);
-        let mut shipments = self.shipments(&[found.id], offset).await?;
+        let mut shipments = self.shipments(database, &[found.id], offset).await?;
         let mut result = Shipping {
             number: found.shown.number,
             status: found.shown.status,
@@ -111,7 +113,7 @@ impl OrdersConnector {
 
         let count = shipments.len();
         shipments.truncate(fitting(&shipments, room).min(MOST_ROWS));
-        let lost_events = self.add_events(&mut shipments, room).await?;
+        let lost_events = self.add_events(database, &mut shipments, room).await?;
         shipments.truncate(fitting(&shipments, room));
         let notices = [
             self.shipments
@@ -131,11 +133,16 @@ impl OrdersConnector {
         Ok(result)
     }
 
-    async fn shipments(&self, order: &[String], offset: usize) -> Result<Vec<Shipment>, Fault> {
+    async fn shipments(
+        &self,
+        database: &Database,
+        order: &[String],
+        offset: usize,
+    ) -> Result<Vec<Shipment>, Fault> {
         let Some(source) = &self.shipments else {
             return Ok(Vec::new());
         };
-        let shape = source.shape().await?;
+        let shape = source.shape(database).await?;
         let mut columns =
             Vec::from(["shipped_at", "promised_at", "delivered_at"].map(|it| shape.time(it)));
         columns.extend(
@@ -187,21 +194,27 @@ impl OrdersConnector {
         );
         source
             .rows(
+                database,
                 &shape,
                 &columns,
                 Filter::on(&shape, "order_id", order),
                 &ending,
-                |row| shipment(texts(row)),
+                |row| shipment(row.texts()),
             )
             .await
     }
 
     /// Gives each shipment its newest events, so far as it then fits `room`. Says if any were left out.
-    async fn add_events(&self, shipments: &mut [Shipment], room: usize) -> Result<bool, Fault> {
+    async fn add_events(
+        &self,
+        database: &Database,
+        shipments: &mut [Shipment],
+        room: usize,
+    ) -> Result<bool, Fault> {
         let Some(source) = &self.events else {
             return Ok(false);
         };
-        let shape = source.shape().await?;
+        let shape = source.shape(database).await?;
         let ids = Vec::from_iter(shipments.iter().filter_map(|shipment| shipment.id.clone()));
         let columns = [
             shape.text("shipment_id"),
@@ -214,11 +227,12 @@ impl OrdersConnector {
         let ending = format!("ORDER BY {rank} LIMIT {}", ids.len() * (MOST_EVENTS + 1));
         let rows = source
             .rows(
+                database,
                 &shape,
                 &columns,
                 Filter::on(&shape, "shipment_id", &ids),
                 &ending,
-                texts,
+                |row| row.texts(),
             )
             .await?;
         for [id, occurred_at, description, location] in rows {

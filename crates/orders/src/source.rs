@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tieline_core::{ErrorKind, Finding, ToolError, suggest};
-use tieline_postgres::{Database, Error, Query, Row};
+use tieline_postgres::{Database, Error, Query, Row, without_semicolon};
 
 use crate::filter::Filter;
 
@@ -165,25 +165,15 @@ impl Shape {
 
 pub(crate) struct Source {
     contract: &'static Contract,
-    database: Arc<Database>,
     sql: String,
     shape: Mutex<Option<Arc<Shape>>>,
 }
 
 impl Source {
-    pub(crate) fn new(contract: &'static Contract, sql: &str, database: &Arc<Database>) -> Self {
-        let is_only_comments = |rest: &str| {
-            rest.lines()
-                .all(|it| it.trim().is_empty() || it.trim().starts_with("--"))
-        };
-        let ending = sql
-            .rsplit_once(';')
-            .filter(|(_, rest)| is_only_comments(rest));
-        let sql = ending.map_or(sql, |(select, _)| select).to_owned();
+    pub(crate) fn new(contract: &'static Contract, sql: &str) -> Self {
         Self {
             contract,
-            database: Arc::clone(database),
-            sql,
+            sql: without_semicolon(sql).to_owned(),
             shape: Mutex::default(),
         }
     }
@@ -192,11 +182,11 @@ impl Source {
         self.contract.key
     }
 
-    pub(crate) async fn shape(&self) -> Result<Arc<Shape>, Fault> {
+    pub(crate) async fn shape(&self, database: &Database) -> Result<Arc<Shape>, Fault> {
         if let Some(shape) = &*self.cached() {
             return Ok(Arc::clone(shape));
         }
-        let shape = Arc::new(self.describe().await?);
+        let shape = Arc::new(self.describe(database).await?);
         let problems = self.problems(&shape);
         if !problems.is_empty() {
             return Err(Fault::Mapping(problems.join(" ")));
@@ -207,6 +197,7 @@ impl Source {
     /// The rows for `SELECT {columns} FROM source WHERE {filter} {ending}`.
     pub(crate) async fn rows<T: Send>(
         &self,
+        database: &Database,
         shape: &Shape,
         columns: &[String],
         filter: Filter,
@@ -220,14 +211,14 @@ impl Source {
             shape.from
         );
         let query = Query::new(&sql).bind(&parameters);
-        self.database
+        database
             .all(query, read)
             .await
             .map_err(|error| self.fault(error))
     }
 
-    pub(crate) async fn check(&self) -> Vec<Finding> {
-        let shape = match self.describe().await {
+    pub(crate) async fn check(&self, database: &Database) -> Vec<Finding> {
+        let shape = match self.describe(database).await {
             Ok(shape) => shape,
             Err(Fault::Mapping(problem)) => return vec![Finding::Fault(problem)],
             Err(Fault::Database(error)) => return vec![error.into()],
@@ -261,12 +252,9 @@ impl Source {
         findings
     }
 
-    async fn describe(&self) -> Result<Shape, Fault> {
+    async fn describe(&self, database: &Database) -> Result<Shape, Fault> {
         // With a parameter it goes as a prepared statement, which cannot be more than one.
-        let columns = self
-            .database
-            .describe(Query::new(&self.sql).bind(&[None]))
-            .await;
+        let columns = database.describe(Query::new(&self.sql).bind(&[None])).await;
         let mut types = HashMap::new();
         for column in columns.map_err(|error| self.fault(error))? {
             if types.insert(column.name.clone(), column.r#type).is_some() {
@@ -338,9 +326,4 @@ impl Source {
     fn cached(&self) -> std::sync::MutexGuard<'_, Option<Arc<Shape>>> {
         self.shape.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// A row's cells as text, in order.
-pub(crate) fn texts<const N: usize>(row: Row) -> [Option<String>; N] {
-    std::array::from_fn(|index| row.text(index).map(String::from))
 }

@@ -1,17 +1,18 @@
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use sqlx::Column as _;
 use sqlx::postgres::PgColumn;
-use tieline_core::Finding;
 use tieline_core::config::{ConfigError, Setup};
+use tieline_core::{Caller, Finding, ToolError};
 
+use crate::identity::Identities;
 use crate::pool::Pool;
 use crate::row::type_oid;
 use crate::settings::is_unverified;
 use crate::transaction::{Sink, Transaction, preamble};
-use crate::{Column, ConnectionSettings, Error, Row};
+use crate::{Column, ConnectionSettings, Error, Row, quote_identifier};
 
 /// One statement to run.
 ///
@@ -59,26 +60,89 @@ impl<'a> Query<'a> {
     }
 }
 
-/// A pool of connections to one database. It connects when it is first used.
+/// One database, as some caller or role sees it. All such views share a pool, which connects when it
+/// is first used.
+#[derive(Clone)]
 pub struct Database {
+    shared: Arc<Shared>,
+    role: Option<String>,
+    preamble: String,
+}
+
+struct Shared {
     pool: Pool,
     max_connections: usize,
-    preamble: String,
+    identities: Identities,
     type_names: RwLock<HashMap<u32, String>>,
 }
 
 impl Database {
+    /// As the role that signs in, and for no caller.
     pub fn new(settings: &ConnectionSettings, setup: &Setup) -> Result<Self, ConfigError> {
-        Ok(Self {
+        let shared = Shared {
             pool: Pool::new(settings.options(setup)?, settings.max_connections),
             max_connections: settings.max_connections,
-            preamble: preamble(settings, setup.timeout()),
+            identities: Identities::new(settings, setup)?,
             type_names: RwLock::default(),
+        };
+        Ok(Self {
+            shared: Arc::new(shared),
+            role: None,
+            preamble: preamble(settings, setup.timeout()),
         })
     }
 
+    /// With the caller's settings, and as the caller's role. Every query for a caller goes this way.
+    pub fn for_caller(&self, caller: &Caller) -> Result<Self, ToolError> {
+        let mut view = self.as_role(self.shared.identities.role_of(caller)?);
+        self.shared
+            .identities
+            .write_settings(caller, &mut view.preamble);
+        Ok(view)
+    }
+
+    /// As each of `database_roles`, or if there are none as the role that signs in.
+    pub fn as_each_role(&self) -> Vec<Self> {
+        let roles = self
+            .shared
+            .identities
+            .roles
+            .iter()
+            .map(|(_, it)| it.as_str());
+        match BTreeSet::from_iter(roles) {
+            roles if roles.is_empty() => vec![self.clone()],
+            roles => roles
+                .into_iter()
+                .map(|role| self.as_role(Some(role)))
+                .collect(),
+        }
+    }
+
+    fn as_role(&self, role: Option<&str>) -> Self {
+        let set = role.map(|role| format!("SET LOCAL ROLE {};", quote_identifier(role)));
+        Self {
+            shared: Arc::clone(&self.shared),
+            role: role.map(String::from),
+            preamble: [&self.preamble, set.as_deref().unwrap_or("")].concat(),
+        }
+    }
+
+    /// `None` for the role that signs in.
+    pub fn role(&self) -> Option<&str> {
+        self.role.as_deref()
+    }
+
+    /// The same finding, said of this view's role.
+    pub fn attribute(&self, mut finding: Finding) -> Finding {
+        let (Finding::Note(text) | Finding::Warning(text) | Finding::Fault(text)) = &mut finding;
+        if let Some(role) = &self.role {
+            text.insert_str(0, &format!("as {role}: "));
+        }
+        finding
+    }
+
     pub fn max_connections(&self) -> usize {
-        self.max_connections
+        self.shared.max_connections
     }
 
     /// Gives each row to `sink` as it arrives, until that breaks, and returns the columns.
@@ -149,7 +213,7 @@ impl Database {
                     .into(),
             ));
         }
-        if is_unverified(self.pool.options()) {
+        if is_unverified(self.shared.pool.options()) {
             let problem = "the server's identity is not verified; add sslmode=verify-full to `url`";
             findings.push(Finding::Warning(problem.into()));
         }
@@ -157,7 +221,7 @@ impl Database {
     }
 
     async fn run(&self, query: &Query<'_>, sink: Sink<'_>) -> Result<Option<Vec<PgColumn>>, Error> {
-        let slot = self.pool.slot().await;
+        let slot = self.shared.pool.slot().await;
         let mut may_retry = true;
         loop {
             let mut connection = (slot.connection().await).map_err(Error::unreachable)?;
@@ -191,6 +255,7 @@ impl Database {
         };
         let known: Option<Vec<Column>> = {
             let names = self
+                .shared
                 .type_names
                 .read()
                 .unwrap_or_else(PoisonError::into_inner);
@@ -208,6 +273,7 @@ impl Database {
         let read = |row: Row| Some((row.text(0)?.parse().ok()?, row.text(1)?.to_owned()));
         let found = Box::pin(self.all(Query::new(&sql), read)).await?;
         let mut names = self
+            .shared
             .type_names
             .write()
             .unwrap_or_else(PoisonError::into_inner);

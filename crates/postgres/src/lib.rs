@@ -6,6 +6,8 @@
 
 mod database;
 mod error;
+mod identity;
+mod mapping;
 mod pool;
 mod quote;
 mod relay;
@@ -15,6 +17,7 @@ mod transaction;
 
 pub use database::{Database, Query};
 pub use error::{Error, ServerError};
+pub use mapping::{as_type, comparable, without_semicolon};
 pub use quote::{array_text, quote_identifier, quote_literal};
 pub use relay::MAX_ROW_BYTES;
 pub use row::{Column, Row};

@@ -38,6 +38,11 @@ impl<'a> Row<'a> {
         self.0.try_get_raw(index).ok()?.as_str().ok()
     }
 
+    /// The first cells, owned.
+    pub fn texts<const N: usize>(self) -> [Option<String>; N] {
+        std::array::from_fn(|index| self.text(index).map(String::from))
+    }
+
     pub fn names(self) -> impl Iterator<Item = &'a str> {
         self.0.columns().iter().map(PgColumn::name)
     }

@@ -1,3 +1,4 @@
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sqlx::ConnectOptions;
@@ -22,6 +23,12 @@ pub struct ConnectionSettings {
     pub(crate) search_path: Vec<String>,
     /// The zone in which times are read and printed, such as `Europe/Paris`. Without it, UTC.
     pub(crate) timezone: Option<String>,
+    /// Settings for row-level security, each filled from a claim, as in `{ "app.tenant" = "tenant_id" }`.
+    #[serde(default)]
+    pub(crate) caller_settings: IndexMap<String, String>,
+    /// The Postgres role for each of tieline's roles. The first that a caller has is used.
+    #[serde(default)]
+    pub(crate) database_roles: IndexMap<String, String>,
 }
 
 fn default_max_connections() -> usize {

@@ -10,6 +10,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use serde::Deserialize;
 use tieline_core::{Answer, Decision, Question};
+use tokio_util::sync::CancellationToken;
 
 type Context = RequestContext<RoleServer>;
 
@@ -46,15 +47,21 @@ pub(crate) fn answer_in(request: &CallToolRequestParams) -> Option<Answer> {
     Some(Answer::new(state, reply.and_then(decision)))
 }
 
-/// Asks within the call. A client that fails or does not answer has dismissed the question.
-pub(crate) async fn ask(question: &Question, context: &Context) -> Answer {
+/// Asks within the call. A client that fails or does not answer has dismissed the question, and
+/// so has one whose answer could no longer reach a server that is `stopping`.
+pub(crate) async fn ask(
+    question: &Question,
+    context: &Context,
+    stopping: &CancellationToken,
+) -> Answer {
     let asked = context
         .peer
         .create_elicitation_with_timeout(form(question), Some(PATIENCE));
     let reply = context
         .ct
-        .run_until_cancelled(asked)
+        .run_until_cancelled(stopping.run_until_cancelled(asked))
         .await
+        .flatten()
         .and_then(Result::ok);
     Answer::new(question.state.clone(), reply.and_then(decision))
 }

@@ -19,35 +19,84 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tieline_core::{Answer, Caller, ErrorKind, Gateway, Origin, Reply, ToolError};
 
 use crate::http::HungUp;
-use crate::{elicitation, listing};
+use crate::server::Current;
+use crate::{Server, elicitation, listing};
 
 type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
 
 const REVISIONS: &[ProtocolVersion] = &[
+    ProtocolVersion::V_2024_11_05,
     ProtocolVersion::V_2025_06_18,
     ProtocolVersion::V_2025_11_25,
     ProtocolVersion::V_2026_07_28,
 ];
 
+/// Who sent a request, and the configuration under which they were let in.
+#[derive(Clone)]
+pub(crate) struct Visit {
+    pub(crate) current: Arc<Current>,
+    pub(crate) caller: Caller,
+}
+
+impl Visit {
+    fn gateway(&self) -> &Gateway {
+        &self.current.gateway
+    }
+
+    fn origin(&self, context: &Context) -> Origin {
+        let traceparent = context.meta.get("traceparent").and_then(|it| it.as_str());
+        Origin::new(self.caller.clone(), context.ct.clone())
+            .with_traceparent(traceparent.map(String::from))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Transport {
+    Stdio,
+    Streamable,
+    Sse,
+}
+
 #[derive(Clone)]
 pub(crate) struct Handler {
-    gateway: Arc<Gateway>,
+    server: Arc<Server>,
+    transport: Transport,
 }
 
 impl Handler {
-    pub(crate) fn new(gateway: Arc<Gateway>) -> Self {
-        Self { gateway }
+    pub(crate) fn new(server: &Arc<Server>, transport: Transport) -> Self {
+        Self {
+            server: Arc::clone(server),
+            transport,
+        }
+    }
+
+    /// Taken from each request and never from its session, so a token that is revoked stops at once.
+    fn visit(&self, context: &Context) -> Result<Visit, ErrorData> {
+        let visit = match self.transport {
+            Transport::Stdio => Some(Visit {
+                current: self.server.current(),
+                caller: Caller::local(),
+            }),
+            Transport::Streamable => context
+                .extensions
+                .get::<Parts>()
+                .and_then(|it| it.extensions.get())
+                .cloned(),
+            Transport::Sse => context.extensions.get().cloned(),
+        };
+        visit.ok_or_else(|| protocol_error(ToolError::internal("a request has no caller")))
     }
 
     /// Runs a tool, and meanwhile passes on its progress and watches for a client that hangs up.
     async fn run_tool(
-        &self,
+        visit: &Visit,
         request: &CallToolRequestParams,
         answer: Option<Answer>,
         context: &Context,
     ) -> Result<Reply, ToolError> {
-        let mut origin = origin(context)
+        let mut origin = (visit.origin(context))
             .can_ask(elicitation::is_offered(context))
             .with_answer(answer);
         let token = context.meta.get_progress_token();
@@ -71,7 +120,7 @@ impl Handler {
             None
         };
         let arguments = request.arguments.clone().unwrap_or_default();
-        let call = pin!(self.gateway.call_tool(origin, &request.name, arguments));
+        let call = pin!(visit.gateway().call_tool(origin, &request.name, arguments));
         tokio::select! {
             biased;
             result = call => result,
@@ -79,14 +128,6 @@ impl Handler {
             Some::<Infallible>(never) = hang_up => match never {},
         }
     }
-}
-
-fn caller(_context: &Context) -> Caller {
-    Caller::local()
-}
-
-fn origin(context: &Context) -> Origin {
-    Origin::new(caller(context), context.ct.clone())
 }
 
 /// For requests that have no way to report a failure but a JSON-RPC error.
@@ -111,11 +152,15 @@ impl ServerHandler for Handler {
     }
 
     fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
-        Cow::Borrowed(REVISIONS)
+        Cow::Borrowed(match self.transport {
+            Transport::Sse => &REVISIONS[..3],
+            Transport::Stdio | Transport::Streamable => &REVISIONS[1..],
+        })
     }
 
     async fn list_tools(&self, _: Page, context: Context) -> Result<ListToolsResult, ErrorData> {
-        let tools = listing::list_tools(&self.gateway, &caller(&context));
+        let visit = self.visit(&context)?;
+        let tools = listing::list_tools(visit.gateway(), &visit.caller);
         Ok(ListToolsResult::with_all_items(tools))
     }
 
@@ -124,20 +169,21 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let mut result = self
-            .run_tool(&request, elicitation::answer_in(&request), &context)
-            .await;
+        let (visit, _running) = (self.visit(&context)?, self.server.calls.token());
+        let mut result =
+            Self::run_tool(&visit, &request, elicitation::answer_in(&request), &context).await;
         if let Some(question) = result.as_ref().err().and_then(ToolError::question) {
             if elicitation::client_retries(&context) {
                 return Ok(elicitation::input_required(question).into());
             }
-            let answer = elicitation::ask(question, &context).await;
-            result = self.run_tool(&request, Some(answer), &context).await;
+            let answer = elicitation::ask(question, &context, &self.server.stopping).await;
+            result = Self::run_tool(&visit, &request, Some(answer), &context).await;
         }
         let result = match result {
             Ok(reply) => {
+                let value = reply.value();
                 let mut result = CallToolResult::success(vec![ContentBlock::text(reply.text)]);
-                result.structured_content = Some(reply.value);
+                result.structured_content = Some(value);
                 result
             }
             Err(error) if error.kind() == ErrorKind::Unknown => return Err(protocol_error(error)),
@@ -151,9 +197,10 @@ impl ServerHandler for Handler {
         _: Page,
         context: Context,
     ) -> Result<ListPromptsResult, ErrorData> {
-        let prompts = self
-            .gateway
-            .prompts(&caller(&context))
+        let visit = self.visit(&context)?;
+        let prompts = visit
+            .gateway()
+            .prompts(&visit.caller)
             .map(listing::prompt)
             .collect();
         Ok(ListPromptsResult::with_all_items(prompts))
@@ -164,10 +211,11 @@ impl ServerHandler for Handler {
         request: GetPromptRequestParams,
         context: Context,
     ) -> Result<GetPromptResponse, ErrorData> {
+        let visit = self.visit(&context)?;
         let arguments = request.arguments.unwrap_or_default();
-        let text = self
-            .gateway
-            .get_prompt(origin(&context), &request.name, arguments);
+        let text = visit
+            .gateway()
+            .get_prompt(visit.origin(&context), &request.name, arguments);
         let message = PromptMessage::new_text(Role::User, text.await.map_err(protocol_error)?);
         Ok(GetPromptResult::new(vec![message]).into())
     }
@@ -177,10 +225,11 @@ impl ServerHandler for Handler {
         page: Page,
         context: Context,
     ) -> Result<ListResourcesResult, ErrorData> {
+        let visit = self.visit(&context)?;
         let cursor = page.and_then(|page| page.cursor);
-        let page = self
-            .gateway
-            .list_resources(origin(&context), cursor.as_deref());
+        let page = visit
+            .gateway()
+            .list_resources(visit.origin(&context), cursor.as_deref());
         let page = page.await.map_err(protocol_error)?;
         let resources = page.resources.into_iter().map(listing::resource);
         let mut result = ListResourcesResult::with_all_items(resources.collect());
@@ -193,7 +242,8 @@ impl ServerHandler for Handler {
         _: Page,
         context: Context,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
-        let templates = self.gateway.resource_templates(&caller(&context));
+        let visit = self.visit(&context)?;
+        let templates = visit.gateway().resource_templates(&visit.caller);
         let templates = templates.into_iter().map(listing::template);
         Ok(ListResourceTemplatesResult::with_all_items(
             templates.collect(),
@@ -205,9 +255,10 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        match self
-            .gateway
-            .read_resource(origin(&context), &request.uri)
+        let visit = self.visit(&context)?;
+        match visit
+            .gateway()
+            .read_resource(visit.origin(&context), &request.uri)
             .await
         {
             Ok((text, mime_type)) => {
@@ -227,14 +278,15 @@ impl ServerHandler for Handler {
         request: CompleteRequestParams,
         context: Context,
     ) -> Result<CompleteResult, ErrorData> {
-        let (gateway, argument) = (&self.gateway, &request.argument);
+        let visit = self.visit(&context)?;
+        let (gateway, argument) = (visit.gateway(), &request.argument);
         let values = match request.r#ref.as_prompt_name() {
             Some(prompt) => {
-                gateway.complete_prompt(&caller(&context), prompt, &argument.name, &argument.value)
+                gateway.complete_prompt(&visit.caller, prompt, &argument.name, &argument.value)
             }
             None => {
                 let template = request.r#ref.as_resource_uri().unwrap_or_default();
-                (gateway.complete_resource(origin(&context), template, &argument.value)).await
+                (gateway.complete_resource(visit.origin(&context), template, &argument.value)).await
             }
         };
         let completion = CompletionInfo::new(values.map_err(protocol_error)?)

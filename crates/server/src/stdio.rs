@@ -14,18 +14,17 @@ use rmcp::transport::io::{StdioWriter, stdio_pipes};
 use rmcp::{ErrorData, RoleServer, ServiceExt};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tieline_core::Gateway;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{Mutex, mpsc};
 
-use crate::MAX_REQUEST_BYTES;
-use crate::handler::Handler;
+use crate::handler::{self, Handler};
+use crate::{MAX_REQUEST_BYTES, Server};
 
 /// How long calls may go on after the client has closed its end.
 const GRACE: Duration = Duration::from_secs(1);
 
 /// Serves one client on standard input and output, until it closes its end.
-pub async fn serve_stdio(gateway: Arc<Gateway>) -> anyhow::Result<()> {
+pub(crate) async fn serve(server: Arc<Server>) -> anyhow::Result<()> {
     let output = Output(Arc::new(Mutex::new(stdio_pipes().1)));
     let (sender, messages) = mpsc::channel(16);
     let reader = {
@@ -50,7 +49,7 @@ pub async fn serve_stdio(gateway: Arc<Gateway>) -> anyhow::Result<()> {
         Ok(())
     };
     let served = async {
-        match Handler::new(gateway)
+        match Handler::new(&server, handler::Transport::Stdio)
             .serve(Stdio { messages, output })
             .await
         {

@@ -10,6 +10,7 @@ use crate::{Client, HttpServer};
 /// An operator's folder: a `connectors.toml`, and the binary run on it.
 pub struct Project {
     folder: TempDir,
+    binary: PathBuf,
     variables: Vec<(String, String)>,
 }
 
@@ -50,10 +51,19 @@ impl Project {
     pub fn new(config: &str) -> Self {
         let project = Self {
             folder: tempfile::tempdir().unwrap(),
+            binary: Self::binary(),
             variables: Vec::new(),
         };
         project.write("connectors.toml", config);
         project
+    }
+
+    /// With another binary than tieline's own.
+    pub fn of(self, binary: impl Into<PathBuf>) -> Self {
+        Self {
+            binary: binary.into(),
+            ..self
+        }
     }
 
     pub fn env(mut self, name: &str, value: &str) -> Self {
@@ -65,8 +75,10 @@ impl Project {
         self.folder.path().join(name)
     }
 
-    pub fn write(&self, name: &str, contents: &str) {
-        fs::write(self.path(name), contents).unwrap();
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
     }
 
     /// The binary that cargo built beside the running test.
@@ -77,7 +89,7 @@ impl Project {
 
     /// Runs elsewhere than in the folder and far from UTC, so that nothing leans on either.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(Self::binary());
+        let mut command = Command::new(&self.binary);
         command
             .args(arguments)
             .current_dir("/")

@@ -1,35 +1,17 @@
-//! The commands, but for `approvals` and `demo`.
+//! The commands that are too small for a file of their own.
 
 use std::io::{Write, stdin, stdout};
-use std::net::SocketAddr;
+use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 use tieline_core::{Caller, Finding, Gateway, Origin};
-use tieline_server::{HttpServer, serve_stdio};
 
 use crate::render;
 
-pub(crate) async fn serve(
-    gateway: Arc<Gateway>,
-    http: Option<Option<SocketAddr>>,
-) -> Result<ExitCode> {
-    gateway.start()?;
-    match http {
-        None => serve_stdio(gateway).await?,
-        Some(address) => {
-            let address = address.unwrap_or(gateway.settings().listen);
-            let server = HttpServer::bind(gateway, address).await?;
-            tracing::info!("serving {}", server.url());
-            server.serve().await?;
-        }
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
-pub(crate) async fn check(gateway: &Gateway, offline: bool) -> Result<ExitCode> {
+pub(crate) async fn check(gateway: &Gateway, file: &Path, offline: bool) -> Result<ExitCode> {
+    let sign_in = tieline_server::check(gateway).with_context(|| file.display().to_string())?;
     let connectors: Vec<&str> = gateway.connectors().collect();
     let enabled = if connectors.is_empty() {
         "none".into()
@@ -44,7 +26,9 @@ pub(crate) async fn check(gateway: &Gateway, offline: bool) -> Result<ExitCode> 
         return Ok(ExitCode::SUCCESS);
     }
     let mut exit = ExitCode::SUCCESS;
-    for (name, findings) in gateway.check().await {
+    let (mut all, sign_in) = tokio::join!(gateway.check(), sign_in);
+    all.extend(sign_in.map(|finding| ("auth", vec![finding])));
+    for (name, findings) in all {
         writeln!(stdout(), "\n{name}")?;
         for finding in findings {
             let (mark, text) = match finding {
@@ -61,8 +45,17 @@ pub(crate) async fn check(gateway: &Gateway, offline: bool) -> Result<ExitCode> 
     Ok(exit)
 }
 
-pub(crate) fn tools(gateway: &Gateway, as_json: bool) -> Result<ExitCode> {
-    let caller = Caller::local();
+/// `local`, or the holder of the token `name`.
+fn acting_as(gateway: &Gateway, name: Option<String>) -> Result<Caller> {
+    let Some(name) = name else {
+        return Ok(Caller::local());
+    };
+    let holder = gateway.access().holder(name.trim()).cloned();
+    holder.with_context(|| format!("there is no [auth.tokens.{name}]"))
+}
+
+pub(crate) fn tools(gateway: &Gateway, caller: Option<String>, as_json: bool) -> Result<ExitCode> {
+    let caller = acting_as(gateway, caller)?;
     let text = match as_json {
         true => json!(tieline_server::list_tools(gateway, &caller)).to_string(),
         false => Vec::from_iter(gateway.tools(&caller).map(render::tool)).join("\n\n"),
@@ -73,6 +66,7 @@ pub(crate) fn tools(gateway: &Gateway, as_json: bool) -> Result<ExitCode> {
 
 pub(crate) async fn call(
     gateway: &Gateway,
+    caller: Option<String>,
     tool: &str,
     arguments: &str,
     as_json: bool,
@@ -83,9 +77,10 @@ pub(crate) async fn call(
     };
     let arguments = serde_json::from_str(arguments.trim_start_matches('\u{feff}'))
         .context(r#"the arguments must be a JSON object, such as '{"sql": "SELECT 1"}'"#)?;
-    match gateway.call_tool(Origin::local(), tool, arguments).await {
+    let origin = Origin::new(acting_as(gateway, caller)?, Default::default());
+    match gateway.call_tool(origin, tool, arguments).await {
         Ok(reply) if as_json => writeln!(stdout(), "{}", reply.text)?,
-        Ok(reply) => writeln!(stdout(), "{}", render::result(&reply.value))?,
+        Ok(reply) => writeln!(stdout(), "{}", render::result(&reply.value()))?,
         Err(error) => {
             eprintln!("{}", render::printable(error.message()));
             return Ok(ExitCode::FAILURE);
@@ -94,21 +89,8 @@ pub(crate) async fn call(
     Ok(ExitCode::SUCCESS)
 }
 
-pub(crate) async fn grants(
-    gateway: &Gateway,
-    connector: Option<&str>,
-    role: &str,
-) -> Result<ExitCode> {
-    writeln!(
-        stdout(),
-        "{}",
-        grants_script(gateway, connector, role).await?
-    )?;
-    Ok(ExitCode::SUCCESS)
-}
-
 /// One script for one role: a second connector's would take back the first one's grants.
-pub(crate) async fn grants_script(
+pub(crate) async fn grants(
     gateway: &Gateway,
     connector: Option<&str>,
     role: &str,
@@ -120,9 +102,7 @@ pub(crate) async fn grants_script(
     {
         match gateway.grants(name, role).await {
             Ok(script) => scripts.extend(script.map(|script| (name, script))),
-            Err(Finding::Fault(cause) | Finding::Warning(cause) | Finding::Note(cause)) => {
-                bail!("{name}: {cause}")
-            }
+            Err(cause) => bail!("{name}: {cause}"),
         }
     }
     match scripts.as_slice() {
@@ -138,7 +118,7 @@ pub(crate) async fn grants_script(
 }
 
 #[cfg(feature = "ci")]
-pub(crate) fn explain_log(file: &std::path::Path, max_bytes: usize) -> Result<ExitCode> {
+pub(crate) fn explain_log(file: &Path, max_bytes: usize) -> Result<ExitCode> {
     let excerpt = match file.as_os_str() == "-" {
         true => tieline_ci::explain(stdin().lock(), max_bytes),
         false => std::fs::File::open(file).and_then(|log| tieline_ci::explain(log, max_bytes)),

@@ -53,6 +53,21 @@ fn resolve(reference: &str, folder: &Path, variable: Lookup) -> Result<String, S
     })
 }
 
+/// The variables in `text`, without those that have a default and are not set.
+pub(super) fn variables(text: &str) -> Vec<String> {
+    let text = text.replace("$${", "");
+    let insides = text
+        .split("${")
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once('}')?.0.trim()));
+    let name = |inside: &str| match inside.split_once(":-") {
+        _ if inside.starts_with("file:") => None,
+        Some((name, _)) => std::env::var_os(name.trim()).map(|_| name.trim().to_owned()),
+        None => Some(inside.to_owned()),
+    };
+    insides.filter_map(name).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,5 +1,7 @@
 //! `connectors.toml`: reading it, overriding it from the environment, and saying what is wrong.
 
+pub(crate) mod auth;
+mod editor;
 mod interpolate;
 mod postgres_url;
 mod secret;
@@ -7,9 +9,10 @@ mod settings;
 mod setup;
 
 use std::fs::DirBuilder;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fmt, io};
 
 use config::{Environment, FileFormat};
@@ -18,15 +21,19 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use url::Url;
 
+pub use auth::OAuthSettings;
+pub use editor::json_schema;
 pub use secret::Secret;
 pub(crate) use settings::AuditTarget;
-pub use settings::{ServerSettings, StateLocation};
+pub use settings::{ServerSettings, StateLocation, TlsSettings};
 pub use setup::Setup;
+pub(crate) use setup::section_schema;
 
 use crate::tool::is_portable_name;
 use crate::validate::{self, Fault, Names};
-use crate::{Object, Prompt, schema};
+use crate::{Access, Object, Prompt, schema};
 
 pub(crate) const NAME_RULE: &str =
     "a name has up to 40 lower-case letters, digits and underscores, and begins with a letter";
@@ -39,22 +46,34 @@ pub struct ConfigError {
     problem: String,
 }
 
-/// The configuration, with `[server]` and `[prompts]` checked. Each connector checks its own part
+/// The configuration, with all but the connectors checked. Each connector checks its own part
 /// when the [`Gateway`](crate::Gateway) is built.
 pub struct Config {
     pub(crate) source: Source,
     pub(crate) server: ServerSettings,
     pub(crate) state: StateLocation,
+    pub(crate) access: Arc<Access>,
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) connectors: IndexMap<String, Object>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Sections {
+    /// Settings of the server as a whole.
     #[serde(default)]
     server: Object,
+    /// The connectors, under names of your choice.
     #[serde(default)]
     connectors: IndexMap<String, Object>,
+    /// Who may call over HTTP. With this section, even an empty one, nobody else may.
+    auth: Option<Object>,
+    /// What callers may do, by the name of the role.
+    #[serde(default)]
+    roles: Object,
+    /// The operator's web page, at `/console`.
+    #[serde(default)]
+    console: Object,
+    /// Requests that people can pick from their client's menu, by name.
     #[serde(default)]
     prompts: IndexMap<String, Prompt>,
 }
@@ -63,25 +82,26 @@ impl Config {
     /// Reads `file`. Variables such as `TIELINE__SERVER__LISTEN` override its keys.
     pub fn load(file: &Path) -> Result<Self, ConfigError> {
         let source = Source::new(file);
-        let text = std::fs::read_to_string(file).map_err(|error| {
-            let mend = match error.kind() {
-                io::ErrorKind::InvalidData => "Save it as UTF-8.",
-                _ => "Name the configuration with --config or TIELINE_CONFIG.",
-            };
-            source.error(format!("cannot be read: {error}. {mend}"))
-        })?;
-        let tree = config::Config::builder()
-            .add_source(config::File::from_str(&text, FileFormat::Toml))
-            .add_source(Environment::with_prefix("TIELINE").separator("__"))
-            .build()
-            .and_then(config::Config::try_deserialize)
-            .map_err(|error| source.error(without_quoted_lines(&error)))?;
-        let sections: Sections = source.read("", tree)?;
+        let sections: Sections = source.read("", source.tree()?)?;
 
-        let mut server = Value::Object(sections.server);
-        source.interpolate("server", &mut server)?;
-        let mut server: ServerSettings = source.read("server", server)?;
-        server.state_dir = source.folder.join(&server.state_dir);
+        let mut server: ServerSettings = source.section("server", sections.server)?;
+        server.settle(&source)?;
+        let auth = sections
+            .auth
+            .map(|auth| source.section("auth", auth))
+            .transpose()?;
+        let roles = source.section("roles", sections.roles)?;
+        let access = Access::new(
+            &source,
+            auth,
+            roles,
+            source.section("console", sections.console)?,
+        )?;
+        if access.oauth().is_some() && server.public_url.is_none() {
+            let problem =
+                "is required with [auth.oauth]: it is the address that tokens are issued for.";
+            return Err(source.key_error("server.public_url", problem));
+        }
 
         let url = server
             .state_url
@@ -101,9 +121,43 @@ impl Config {
             source,
             server,
             state,
+            access: Arc::new(access),
             connectors: sections.connectors,
         })
     }
+
+    pub fn server(&self) -> &ServerSettings {
+        &self.server
+    }
+
+    pub fn access(&self) -> &Access {
+        &self.access
+    }
+
+    /// Says where the server really listens, so that links lead there.
+    pub fn listening_on(mut self, address: SocketAddr) -> Self {
+        self.server.listen = address;
+        self
+    }
+}
+
+/// The variables that a server on `file` needs, and the optional ones that are set here.
+pub fn variables(file: &Path) -> Result<Vec<String>, ConfigError> {
+    let mut names = Vec::new();
+    let mut pending = vec![Source::new(file).tree()?];
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::String(text) => names.extend(interpolate::variables(&text)),
+            Value::Array(items) => pending.extend(items),
+            Value::Object(fields) if fields.get("enabled") != Some(&Value::Bool(false)) => {
+                pending.extend(fields.into_values());
+            }
+            _ => {}
+        }
+    }
+    names.sort();
+    names.dedup();
+    Ok(names)
 }
 
 /// The TOML parser quotes the faulty line, which may hold a password.
@@ -134,6 +188,23 @@ impl Source {
         }
     }
 
+    /// The file and the variables that override it, with nothing filled in or checked.
+    fn tree(&self) -> Result<Value, ConfigError> {
+        let text = std::fs::read_to_string(&self.file).map_err(|error| {
+            let mend = match error.kind() {
+                io::ErrorKind::InvalidData => "Save it as UTF-8.",
+                _ => "Name the configuration with --config, or write one with `tieline init`.",
+            };
+            self.error(format!("cannot be read: {error}. {mend}"))
+        })?;
+        config::Config::builder()
+            .add_source(config::File::from_str(&text, FileFormat::Toml))
+            .add_source(Environment::with_prefix("TIELINE").separator("__"))
+            .build()
+            .and_then(config::Config::try_deserialize)
+            .map_err(|error| self.error(without_quoted_lines(&error)))
+    }
+
     fn error(&self, problem: String) -> ConfigError {
         ConfigError {
             file: self.file.clone(),
@@ -153,6 +224,16 @@ impl Source {
 
     fn fault(&self, section: &str, fault: Fault) -> ConfigError {
         self.key_error(&format!("{section}.{}", fault.path), fault.problem)
+    }
+
+    fn section<T: DeserializeOwned + JsonSchema>(
+        &self,
+        key: &str,
+        keys: Object,
+    ) -> Result<T, ConfigError> {
+        let mut section = Value::Object(keys);
+        self.interpolate(key, &mut section)?;
+        self.read(key, section)
     }
 
     fn read<T>(&self, section: &str, value: Value) -> Result<T, ConfigError>
@@ -211,4 +292,12 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 pub fn is_loopback(host: &str) -> bool {
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
     host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|it| it.is_loopback())
+}
+
+/// `text` as an address to which a secret may go: `https://`, or `http://` on this machine.
+pub fn private_url(text: &str) -> Option<Url> {
+    let is_local = |url: &Url| url.scheme() == "http" && url.host_str().is_some_and(is_loopback);
+    Url::parse(text.trim())
+        .ok()
+        .filter(|url| url.scheme() == "https" || is_local(url))
 }

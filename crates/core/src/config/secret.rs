@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 /// A setting that cannot be printed by accident.
 #[derive(Clone, Deserialize, JsonSchema)]
-#[serde(transparent)]
+#[schemars(extend("writeOnly" = true))]
 pub struct Secret(String);
 
 impl Secret {

@@ -1,23 +1,47 @@
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::Secret;
+use super::{ConfigError, Secret, Source};
 
 /// The `[server]` section.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct ServerSettings {
-    /// The address of `tieline serve --http`.
+    /// The address of `tieline serve --http`. Without `[auth]`, it must be loopback.
     pub listen: SocketAddr,
-    /// Names that the Host header may carry, besides those of loopback.
+    /// The address at which clients reach the server, such as `https://mcp.example.com`.
+    pub public_url: Option<String>,
+    /// Serves HTTPS itself.
+    pub tls: Option<TlsSettings>,
+    /// Names that the Host header may carry, besides `localhost` and that of `public_url`.
     pub allowed_hosts: Vec<String>,
     /// Web pages that may call the server, such as `http://localhost:6274`.
     pub allowed_origins: Vec<String>,
+    /// Proxies whose X-Forwarded-For says who the client is, as addresses or ranges like `10.0.0.0/8`.
+    pub trusted_proxies: Vec<String>,
+    /// Whether clients from before revision 2026-07-28 get a session, which lives on one replica.
+    pub sessions: bool,
+    /// Whether the HTTP+SSE transport of revision 2024-11-05 is served, at `/sse`.
+    pub sse: bool,
+    /// How many HTTP connections may be open. More wait.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub max_connections: usize,
+    /// How long a client has to begin its first request, and to send each body.
+    #[schemars(range(min = 1, max = 3600))]
+    pub client_timeout_secs: u64,
+    /// How many bad tokens one address may send in a minute. More get 429.
+    #[schemars(range(min = 1))]
+    pub failed_sign_ins_per_minute: u32,
+    /// How long running calls get to end after SIGTERM.
+    #[schemars(range(max = 86_400))]
+    pub drain_secs: u64,
+    /// An OpenTelemetry collector that takes traces over HTTP, such as `http://localhost:4318`.
+    pub otlp_endpoint: Option<String>,
     /// The folder for the audit log and other state.
     pub(crate) state_dir: PathBuf,
     /// A Postgres database for the state that replicas share. Without it, SQLite in `state_dir`.
@@ -41,12 +65,89 @@ pub struct ServerSettings {
     pub(crate) audit_keep_files: u32,
 }
 
+/// Both files are read again on SIGHUP.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct TlsSettings {
+    /// A PEM file with the certificate, and then those of its issuers.
+    pub certificate: PathBuf,
+    /// A PEM file with the private key.
+    pub key: PathBuf,
+}
+
+impl ServerSettings {
+    /// Where clients reach the server, with no slash at the end.
+    pub fn base_url(&self) -> String {
+        self.public_url.clone().unwrap_or_else(|| {
+            let mut address = self.listen;
+            if address.ip().is_unspecified() {
+                address.set_ip(IpAddr::V4(Ipv4Addr::LOCALHOST));
+            }
+            format!(
+                "http{}://{address}",
+                if self.tls.is_some() { "s" } else { "" }
+            )
+        })
+    }
+
+    /// Makes paths absolute, and brings addresses into one spelling.
+    pub(super) fn settle(&mut self, source: &Source) -> Result<(), ConfigError> {
+        let files = self
+            .tls
+            .iter_mut()
+            .flat_map(|tls| [&mut tls.certificate, &mut tls.key]);
+        for path in files.chain([&mut self.state_dir]) {
+            *path = source.folder.join(&path);
+        }
+        for (key, text, ending) in [
+            ("server.public_url", &mut self.public_url, "/mcp"),
+            (
+                "server.otlp_endpoint",
+                &mut self.otlp_endpoint,
+                "/v1/traces",
+            ),
+        ] {
+            // `${VAR:-}` leaves it empty.
+            let Some(given) = text.take().filter(|it| !it.trim().is_empty()) else {
+                continue;
+            };
+            let is_plain = |url: &Url| {
+                matches!(url.scheme(), "http" | "https")
+                    && url.username().is_empty()
+                    && url.query().or(url.fragment()).is_none()
+            };
+            let url = Url::parse(given.trim()).ok().filter(is_plain);
+            let url = url.ok_or_else(|| {
+                source.key_error(
+                    key,
+                    "must be an address such as https://host.example.com, with no user or query.",
+                )
+            })?;
+            let path = url.path().trim_end_matches('/');
+            *text = Some(
+                url.origin().ascii_serialization() + path.strip_suffix(ending).unwrap_or(path),
+            );
+        }
+        Ok(())
+    }
+}
+
 impl Default for ServerSettings {
     fn default() -> Self {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 8080).into(),
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
+            public_url: None,
+            tls: None,
+            trusted_proxies: Vec::new(),
+            sessions: true,
+            sse: false,
+            max_connections: 2000,
+            client_timeout_secs: 10,
+            failed_sign_ins_per_minute: 20,
+            drain_secs: 25,
+            otlp_endpoint: None,
             state_dir: ".tieline".into(),
             state_url: None,
             max_result_bytes: 30_000,
@@ -59,7 +160,7 @@ impl Default for ServerSettings {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum AuditTarget {
     File,
@@ -67,7 +168,7 @@ pub(crate) enum AuditTarget {
 }
 
 /// Where state is kept.
-#[derive(Clone)]
+#[derive(Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct StateLocation {
     /// `state_dir`, which may not exist yet.

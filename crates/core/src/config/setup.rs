@@ -9,9 +9,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use super::{ConfigError, Secret, Source, StateLocation, postgres_url};
+use super::{Config, ConfigError, Secret, Source, StateLocation, postgres_url};
 use crate::validate::{self, Names};
-use crate::{Connector, Object, suggest};
+use crate::{Access, Connector, Object, schema, suggest};
 
 /// The keys that every connector takes.
 #[derive(Deserialize, JsonSchema)]
@@ -48,13 +48,26 @@ struct Section<T> {
     _own: T,
 }
 
+/// The schema of a whole section whose own keys are a `T`, with the description of `T`.
+pub(crate) fn section_schema<T: JsonSchema>() -> Object {
+    let mut section = schema::of_input::<Section<T>>();
+    let own = schemars::schema_for!(T);
+    section.extend(
+        own.get("description")
+            .map(|it| ("description".into(), it.clone())),
+    );
+    section
+}
+
 /// What a connector is built from: its section of the configuration.
 pub struct Setup {
     source: Source,
     name: String,
     common: Common,
-    section: Value,
+    pub(crate) section: Value,
     state: StateLocation,
+    access: Option<Arc<Access>>,
+    console_url: Option<String>,
     /// The connectors that were built before this one, by name.
     pub(crate) others: Vec<(String, Arc<dyn Connector>)>,
 }
@@ -62,11 +75,22 @@ pub struct Setup {
 impl Setup {
     /// `None` for a disabled connector, whose variables need not be set.
     pub(crate) fn new(
-        source: &Source,
-        state: &StateLocation,
+        config: &Config,
         name: &str,
         section: Object,
     ) -> Result<Option<Self>, ConfigError> {
+        let console_url = || format!("{}/console", config.server.base_url());
+        Ok(
+            Self::read(&config.source, name, section)?.map(|setup| Self {
+                state: config.state.clone(),
+                access: Some(Arc::clone(&config.access)),
+                console_url: config.access.has_console().then(console_url),
+                ..setup
+            }),
+        )
+    }
+
+    fn read(source: &Source, name: &str, section: Object) -> Result<Option<Self>, ConfigError> {
         let key = format!("connectors.{name}");
         let mut common = section.clone();
         common.retain(|key, _| COMMON_KEYS.contains(&key.as_str()));
@@ -83,9 +107,18 @@ impl Setup {
             name: name.to_owned(),
             common,
             section,
-            state: state.clone(),
+            state: StateLocation::default(),
+            access: None,
+            console_url: None,
             others: Vec::new(),
         }))
+    }
+
+    /// A section that is in no file, for a command that has no configuration yet.
+    pub fn detached(name: &str, section: Object) -> Result<Self, ConfigError> {
+        let source = Source::new(Path::new("the command line"));
+        let setup = Self::read(&source, name, section)?;
+        setup.ok_or_else(|| source.key_error("enabled", "is false."))
     }
 
     /// The connector's own keys. Any key that is not a field of `T` is an error.
@@ -144,6 +177,27 @@ impl Setup {
 
     pub fn state(&self) -> &StateLocation {
         &self.state
+    }
+
+    /// The address of the operator's console, if there is one.
+    pub fn console_url(&self) -> Option<&str> {
+        self.console_url.as_deref()
+    }
+
+    /// Whether callers sign in, so that one of them has something to gain by posing as another.
+    pub fn has_sign_in(&self) -> bool {
+        self.access
+            .as_ref()
+            .is_some_and(|access| access.is_required())
+    }
+
+    /// Fails unless `role`, which the setting `key` names, is in `[roles]`.
+    pub fn ensure_role(&self, key: &str, role: &str) -> Result<(), ConfigError> {
+        let known = self
+            .access
+            .as_ref()
+            .map_or(Ok(()), |access| access.ensure_role(role));
+        known.map_err(|problem| self.error(key, problem))
     }
 
     /// What the connector `name` offers, for a kind that is [using others](crate::Kind::using_others).

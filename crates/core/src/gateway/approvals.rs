@@ -1,9 +1,17 @@
 use std::sync::Arc;
 
+use super::pipeline::Answer;
 use super::{Gateway, Mounted};
 use crate::audit::Subject;
 use crate::budget::clip;
-use crate::{Approvals, Call, Decision, ErrorKind, Held, Origin, ToolError};
+use crate::{Approvals, Call, Decision, ErrorKind, Held, Origin, Rendering, ToolError};
+
+impl Answer for Rendering {
+    /// It goes to a person, whose context it cannot flood.
+    fn size(&self) -> usize {
+        0
+    }
+}
 
 impl Gateway {
     fn approvals(&self) -> impl Iterator<Item = (&Mounted, Arc<dyn Approvals>)> {
@@ -28,6 +36,21 @@ impl Gateway {
             }
         }
         Err(not_held(id))
+    }
+
+    /// What approving `id` would send, as it would be seen. `origin` goes on record as having looked.
+    pub async fn held_rendering(&self, origin: Origin, id: &str) -> Result<Rendering, ToolError> {
+        let work = async |call: Call| {
+            call.touch("actions", clip(id, 100));
+            for (_, approvals) in self.approvals() {
+                if let Some(rendering) = approvals.rendering(id).await? {
+                    return Ok(rendering);
+                }
+            }
+            Err(not_held(id))
+        };
+        self.run(origin, Subject::of("approvals/show"), None, work)
+            .await
     }
 
     /// Decides on a held action, carries it out if it is approved, and says what came of it. The

@@ -5,65 +5,53 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
 use crate::config::ServerSettings;
-use crate::{Caller, ErrorKind, ToolError};
+use crate::{Caller, ErrorKind, Rate, ToolError};
 
 /// How long a call waits for one of its caller's others to end.
 const PATIENCE: Duration = Duration::from_secs(2);
-const MINUTE: Duration = Duration::from_secs(60);
 
+/// It outlives a reload, so the limits themselves come with each call.
+#[derive(Default)]
 pub(super) struct Limits {
-    per_minute: u32,
-    at_once: u32,
-    callers: Mutex<HashMap<Caller, Allowance>>,
-}
-
-/// A token bucket that holds one minute's calls, kept as the time when it is full again.
-struct Allowance {
-    full_at: Instant,
-    running: Arc<Semaphore>,
+    rate: Rate,
+    /// With the limit for which each was made.
+    running: Mutex<HashMap<String, (u32, Arc<Semaphore>)>>,
 }
 
 impl Limits {
-    pub(super) fn new(settings: &ServerSettings) -> Self {
-        Self {
-            per_minute: settings.calls_per_minute,
-            at_once: settings.max_concurrent_calls,
-            callers: Mutex::default(),
-        }
-    }
-
     /// Admits a call for as long as the permit is held.
-    pub(super) async fn admit(&self, caller: &Caller) -> Result<OwnedSemaphorePermit, ToolError> {
-        let running = self.spend(caller)?;
-        match timeout(PATIENCE, running.acquire_owned()).await {
+    pub(super) async fn admit(
+        &self,
+        caller: &Caller,
+        settings: &ServerSettings,
+    ) -> Result<OwnedSemaphorePermit, ToolError> {
+        let (per_minute, at_once) = (settings.calls_per_minute, settings.max_concurrent_calls);
+        self.rate.spend(caller.name(), per_minute).map_err(|wait| {
+            ErrorKind::Limited.error(format!(
+                "You are over the limit of {per_minute} calls a minute. Try again in {wait} s."
+            ))
+        })?;
+        match timeout(PATIENCE, self.running(caller.name(), at_once).acquire_owned()).await {
             Ok(Ok(permit)) => Ok(permit),
             _ => Err(ErrorKind::Limited.error(format!(
-                "You already have {} calls running, which is the limit. Try again when one ends.",
-                self.at_once
+                "You already have {at_once} calls running, which is the limit. Try again when one ends."
             ))),
         }
     }
 
-    fn spend(&self, caller: &Caller) -> Result<Arc<Semaphore>, ToolError> {
-        let now = Instant::now();
-        let mut callers = self.callers.lock().unwrap_or_else(PoisonError::into_inner);
-        let allowance = callers.entry(caller.clone()).or_insert_with(|| Allowance {
-            full_at: now,
-            running: Arc::new(Semaphore::new(self.at_once as usize)),
-        });
-        let full_at = allowance.full_at.max(now) + MINUTE / self.per_minute;
-        let wait = full_at.saturating_duration_since(now + MINUTE);
-        if !wait.is_zero() {
-            return Err(ErrorKind::Limited.error(format!(
-                "You are over the limit of {} calls a minute. Try again in {} s.",
-                self.per_minute,
-                wait.as_secs_f64().ceil()
-            )));
+    fn running(&self, caller: &str, at_once: u32) -> Arc<Semaphore> {
+        let mut all = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, running)) = all.get(caller).filter(|(limit, _)| *limit == at_once) {
+            return Arc::clone(running);
         }
-        allowance.full_at = full_at;
-        Ok(Arc::clone(&allowance.running))
+        if all.len() == all.capacity() {
+            all.retain(|_, (_, running)| Arc::strong_count(running) > 1);
+        }
+        let running = Arc::new(Semaphore::new(at_once as usize));
+        all.insert(caller.to_owned(), (at_once, Arc::clone(&running)));
+        running
     }
 }

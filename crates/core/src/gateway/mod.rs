@@ -1,6 +1,7 @@
 //! The configured connectors, behind the pipeline. Transports and the CLI see nothing else.
 
 mod approvals;
+mod documents;
 mod limits;
 mod mount;
 mod pipeline;
@@ -10,48 +11,63 @@ mod resources;
 mod tests;
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use indexmap::IndexMap;
 use serde_json::Value;
+use tokio_util::task::AbortOnDropHandle;
 
+pub use pipeline::{Ended, Observer};
 pub use resources::{ListedResource, ResourcePage, ResourceTemplate};
 
 use self::limits::Limits;
+use self::resources::Family;
 use crate::audit::Subject;
 use crate::budget::clip;
 use crate::call::Shared;
-use crate::config::ServerSettings;
+use crate::config::{ServerSettings, StateLocation};
 use crate::{
-    Call, Caller, Connector, ErrorKind, Finding, Object, Origin, Prompt, Resources, Tool,
-    ToolError, suggest,
+    Access, Call, Caller, Connector, ErrorKind, Finding, Object, Origin, Prompt, Tool, ToolError,
+    suggest,
 };
 
-/// A successful result: the structured value, and the same as compact JSON.
+/// A successful result.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Reply {
-    pub value: Value,
+    /// A JSON object, compact.
     pub text: String,
+}
+
+impl Reply {
+    pub fn value(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_default()
+    }
 }
 
 /// Everything that one configuration offers.
 pub struct Gateway {
     settings: ServerSettings,
+    state: StateLocation,
+    access: Arc<Access>,
     connectors: Vec<Arc<Mounted>>,
     tools: IndexMap<String, (Arc<Mounted>, Tool)>,
     prompts: IndexMap<String, Prompt>,
-    limits: Limits,
+    families: Vec<Family>,
+    limits: Arc<Limits>,
     shared: Arc<Shared>,
+    observer: OnceLock<Arc<dyn Observer>>,
 }
 
 struct Mounted {
     name: String,
     timeout: Duration,
     connector: Arc<dyn Connector>,
-    resources: Option<Arc<dyn Resources>>,
+    /// What it was built from, to tell whether a reload changes it.
+    section: Value,
+    background: OnceLock<AbortOnDropHandle<()>>,
 }
 
 impl Gateway {
@@ -59,24 +75,55 @@ impl Gateway {
         &self.settings
     }
 
+    pub fn access(&self) -> &Access {
+        &self.access
+    }
+
     /// Gets ready to serve: opens the audit log and starts the connectors' background work.
-    pub fn start(&self) -> io::Result<()> {
-        self.shared.audit.open()?;
+    pub fn start(&self, observer: Arc<dyn Observer>) -> io::Result<()> {
+        self.ensure_audit_log()?;
+        self.observer.get_or_init(|| observer);
         for mounted in &self.connectors {
-            tokio::spawn(Arc::clone(&mounted.connector).background());
+            let start = || tokio::spawn(Arc::clone(&mounted.connector).background());
+            mounted
+                .background
+                .get_or_init(|| AbortOnDropHandle::new(start()));
         }
         Ok(())
     }
 
-    /// Waits for the work that must not be cut short, such as a mail on its way out.
+    /// Fails while audit lines cannot be written, and so no call is answered.
+    pub fn ensure_audit_log(&self) -> io::Result<()> {
+        self.shared.audit.open()
+    }
+
+    /// Waits for the work that must not be cut short, such as a mail on its way out, and has the
+    /// audit log written to disk.
     pub async fn finish(&self) {
         self.shared.unstoppable.close();
         self.shared.unstoppable.wait().await;
+        self.shared.audit.flush();
+    }
+
+    /// Writes the audit line for a request that was turned away before it was a call.
+    pub fn record_refusal(&self, caller: Option<&Caller>, address: &str, reason: &str) {
+        let facts = [("address", address), ("reason", reason)];
+        let facts = Object::from_iter(facts.map(|(key, text)| (key.into(), text.into())));
+        self.shared.audit.write_refusal(caller, &facts);
     }
 
     /// The tools that `caller` may use.
-    pub fn tools(&self, _caller: &Caller) -> impl Iterator<Item = &Tool> {
-        self.tools.values().map(|(_, tool)| tool)
+    pub fn tools(&self, caller: &Caller) -> impl Iterator<Item = &Tool> {
+        let tools = self.tools.values().map(|(_, tool)| tool);
+        tools.filter(|tool| tool.is_for(caller))
+    }
+
+    /// To `caller`, a tool that no role of theirs grants is one that does not exist.
+    pub fn tool(&self, caller: &Caller, name: &str) -> Option<&Tool> {
+        self.tools
+            .get(name)
+            .map(|(_, tool)| tool)
+            .filter(|tool| tool.is_for(caller))
     }
 
     pub async fn call_tool(
@@ -85,8 +132,7 @@ impl Gateway {
         name: &str,
         arguments: Object,
     ) -> Result<Reply, ToolError> {
-        let found = self.tools.get(name);
-        let mounted = found.map(|(mounted, _)| &**mounted);
+        let mounted = self.tools.get(name).map(|(mounted, _)| &**mounted);
         let name = clip(name, 100);
         let subject = Subject {
             method: "tools/call",
@@ -94,13 +140,12 @@ impl Gateway {
             tool: Some(&name),
         };
         let work = async |call: Call| {
-            let Some((_, tool)) = found else {
+            let Some(tool) = self.tool(call.caller(), &name) else {
                 let known = self.tools(call.caller()).map(Tool::name);
                 return Err(unknown("tool", &name, known));
             };
-            let value = tool.run(call, tool.validate(arguments)?).await?;
-            let text = serde_json::to_string(&value).map_err(ToolError::internal)?;
-            Ok(Reply { value, text })
+            let text = tool.run(call, tool.validate(arguments)?).await?;
+            Ok(Reply { text })
         };
         self.run(origin, subject, mounted, work).await
     }
@@ -123,7 +168,17 @@ impl Gateway {
                 findings.unwrap_or_else(|late| vec![late]),
             )
         });
-        let mut all = vec![("server", vec![audit])];
+        let grantable = Vec::from_iter(
+            self.tools
+                .keys()
+                .chain(self.prompts.keys())
+                .map(String::as_str),
+        );
+        let sources = Vec::from_iter(self.connectors());
+        let mut all = vec![(
+            "server",
+            [vec![audit], self.access.check(&grantable, &sources)].concat(),
+        )];
         all.extend(join_all(checks).await);
         all
     }

@@ -1,61 +1,89 @@
 //! Builds a gateway from a configuration.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use indexmap::IndexMap;
+use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
-use super::limits::Limits;
-use super::{Gateway, Mounted};
+use super::documents::{Library, Shelf};
+use super::{Family, Gateway, Mounted};
 use crate::audit::AuditLog;
 use crate::call::Shared;
-use crate::config::{Config, ConfigError, NAME_RULE, Setup};
+use crate::config::{Config, ConfigError, NAME_RULE, Setup, Source};
 use crate::tool::is_portable_name;
-use crate::{Kind, suggest};
+use crate::{Caller, Kind, suggest};
 
 impl Gateway {
     /// Builds each enabled connector from the `kinds` that this binary holds. Reaches no backend.
     pub fn new(config: Config, kinds: &[Kind]) -> Result<Self, ConfigError> {
-        let mut gateway = Self {
-            limits: Limits::new(&config.server),
-            shared: Arc::new(Shared {
-                max_result_bytes: config.server.max_result_bytes,
-                audit: AuditLog::new(&config.server),
-                unstoppable: TaskTracker::new(),
-            }),
-            settings: config.server,
-            connectors: Vec::new(),
-            tools: IndexMap::new(),
-            prompts: IndexMap::new(),
-        };
+        Self::build(config, kinds, None)
+    }
+
+    /// The gateway that is to take over from this one. What callers have used of their limits
+    /// carries over, and so does each unchanged connector, with its connections and caches.
+    pub fn successor(&self, config: Config, kinds: &[Kind]) -> Result<Self, ConfigError> {
+        Self::build(config, kinds, Some(self))
+    }
+
+    fn build(
+        mut config: Config,
+        kinds: &[Kind],
+        before: Option<&Self>,
+    ) -> Result<Self, ConfigError> {
         let mut setups = Vec::new();
-        for (name, section) in config.connectors {
-            if let Some(setup) = Setup::new(&config.source, &config.state, &name, section)? {
+        for (name, section) in std::mem::take(&mut config.connectors) {
+            if let Some(setup) = Setup::new(&config, &name, section)? {
                 setups.push((kind_of(&setup, kinds)?, setup));
             }
         }
         setups.sort_by_key(|(kind, _)| kind.uses_others);
+        let mut gateway = Self {
+            limits: before.map(|it| Arc::clone(&it.limits)).unwrap_or_default(),
+            shared: Arc::new(Shared {
+                max_result_bytes: config.server.max_result_bytes,
+                audit: AuditLog::new(&config.server),
+                unstoppable: before
+                    .map_or_else(TaskTracker::new, |it| it.shared.unstoppable.clone()),
+            }),
+            settings: config.server,
+            state: config.state,
+            access: config.access,
+            connectors: Vec::new(),
+            tools: IndexMap::new(),
+            prompts: IndexMap::new(),
+            families: Vec::new(),
+            observer: OnceLock::new(),
+        };
+        let before = before.filter(|it| it.state == gateway.state);
         for (kind, mut setup) in setups {
             let built = gateway.connectors.iter();
             setup.others = built
                 .map(|it| (it.name.clone(), Arc::clone(&it.connector)))
                 .collect();
-            gateway.mount(&mut setup, kind)?;
+            // Built even if it is unchanged, since that is what checks it against the other sections.
+            let mounted = Mounted {
+                connector: (kind.build)(&mut setup)?,
+                name: setup.name().to_owned(),
+                timeout: setup.timeout(),
+                section: setup.section.clone(),
+                background: OnceLock::new(),
+            };
+            let mut earlier = before.iter().flat_map(|it| &it.connectors);
+            let same = earlier.find(|it| {
+                !kind.uses_others && it.name == mounted.name && it.section == mounted.section
+            });
+            gateway.mount(&setup, same.cloned().unwrap_or(Arc::new(mounted)))?;
         }
+        gateway.mount_documents(&config.source)?;
         // The operator's prompt replaces a connector's of the same name.
         let prompts = config.prompts.into_iter();
         (gateway.prompts).extend(prompts.map(|prompt| (prompt.name.clone(), prompt)));
         Ok(gateway)
     }
 
-    fn mount(&mut self, setup: &mut Setup, kind: Kind) -> Result<(), ConfigError> {
-        let connector = (kind.build)(setup)?;
-        let mounted = Arc::new(Mounted {
-            name: setup.name().to_owned(),
-            timeout: setup.timeout(),
-            resources: Arc::clone(&connector).resources(),
-            connector,
-        });
+    fn mount(&mut self, setup: &Setup, mounted: Arc<Mounted>) -> Result<(), ConfigError> {
         for mut tool in Arc::clone(&mounted.connector).tools() {
             let name = setup.tool_name(&tool.name);
             if !is_portable_name(&name) {
@@ -78,7 +106,54 @@ impl Gateway {
             prompt.name = setup.tool_name(&prompt.name);
             self.prompts.insert(prompt.name.clone(), prompt);
         }
+        if let Some(resources) = Arc::clone(&mounted.connector).resources() {
+            let tool = setup.tool_name(resources.tool());
+            self.families
+                .push(Family::new(&mounted, resources, move |caller| {
+                    caller.may_use(&tool)
+                }));
+        }
         self.connectors.push(mounted);
+        Ok(())
+    }
+
+    /// Offers `search` and `fetch`, if any connector has documents.
+    fn mount_documents(&mut self, file: &Source) -> Result<(), ConfigError> {
+        let mut shelves = Vec::new();
+        for mounted in &self.connectors {
+            let Some(shelf) = Shelf::of(mounted) else {
+                continue;
+            };
+            let name = mounted.name.clone();
+            let is_granted =
+                move |caller: &Caller| caller.may_use("fetch") && caller.may_search(&name);
+            self.families
+                .push(Family::new(mounted, Arc::clone(&shelf) as _, is_granted));
+            shelves.push(shelf);
+        }
+        let Some(timeout) = shelves.iter().map(|it| it.timeout).max() else {
+            return Ok(());
+        };
+        let mounted = Arc::new(Mounted {
+            name: "documents".into(),
+            // So that it is the source which is late, and the others still answer.
+            timeout: timeout + Duration::from_secs(1),
+            connector: Arc::new(Library(shelves)),
+            section: Value::Null,
+            background: OnceLock::new(),
+        });
+        for tool in Arc::clone(&mounted.connector).tools() {
+            let name = tool.name.clone();
+            if let Some((other, _)) = self
+                .tools
+                .insert(name.clone(), (Arc::clone(&mounted), tool))
+            {
+                let problem = format!(
+                    "offers the tool `{name}`, which is the one for documents. Rename it, or add a `prefix`."
+                );
+                return Err(file.key_error(&format!("connectors.{}", other.name), problem));
+            }
+        }
         Ok(())
     }
 }

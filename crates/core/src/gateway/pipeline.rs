@@ -6,15 +6,40 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::time::{Instant, sleep_until};
+use uuid::Uuid;
 
 use super::{Gateway, Mounted, Reply};
-use crate::audit::{AuditLog, Ending, Subject};
+use crate::audit::{Ending, Subject};
 use crate::budget::clip;
-use crate::{Call, ErrorKind, Origin, ToolError};
+use crate::{Call, ErrorKind, Object, Origin, ToolError};
 
 /// The deadline of work that belongs to no one connector.
 const OWN_TIMEOUT: Duration = Duration::from_secs(30);
 const HEARTBEAT: Duration = Duration::from_secs(1);
+
+/// Hears of every call as it ends, for metrics, traces and the console. It must not block.
+pub trait Observer: Send + Sync {
+    fn ended(&self, call: &Ended);
+}
+
+/// A call that has ended.
+#[non_exhaustive]
+pub struct Ended<'a> {
+    pub id: Uuid,
+    pub caller: &'a str,
+    pub method: &'a str,
+    pub connector: Option<&'a str>,
+    /// As the caller wrote it. It exists if there is a `connector`.
+    pub tool: Option<&'a str>,
+    /// As in the audit log.
+    pub outcome: &'static str,
+    /// What the caller was told, which may quote data.
+    pub error: Option<&'a str>,
+    pub duration: Duration,
+    pub bytes: usize,
+    pub touched: &'a Object,
+    pub traceparent: Option<&'a str>,
+}
 
 /// What a call gives back.
 pub(super) trait Answer {
@@ -50,14 +75,14 @@ impl Gateway {
     ) -> Result<T, ToolError> {
         let call = Call::new(origin, Arc::clone(&self.shared));
         let mut record = Record {
-            log: &self.shared.audit,
+            gateway: self,
             call: &call,
             subject,
             began: Some(Instant::now()),
         };
         let timeout = mounted.map_or(OWN_TIMEOUT, |mounted| mounted.timeout);
         let admitted = async {
-            let _permit = self.limits.admit(call.caller()).await?;
+            let _permit = self.limits.admit(call.caller(), &self.settings).await?;
             let work = AssertUnwindSafe(work(call.clone())).catch_unwind();
             tokio::select! {
                 biased;
@@ -71,10 +96,7 @@ impl Gateway {
             result = admitted => result,
         };
         let result = capped(result, call.max_result_bytes());
-        match &result {
-            Ok(answer) => record.write("ok", answer.size())?,
-            Err(error) => record.write(error.kind().as_str(), error.message().len())?,
-        }
+        record.write(result.as_ref().map(Answer::size))?;
         result
     }
 }
@@ -113,7 +135,7 @@ fn capped<T: Answer>(result: Result<T, ToolError>, cap: usize) -> Result<T, Tool
 
 /// A call's audit line, which is written even if the call's future is dropped.
 struct Record<'a> {
-    log: &'a AuditLog,
+    gateway: &'a Gateway,
     call: &'a Call,
     subject: Subject<'a>,
     /// `None` once the line is written.
@@ -122,16 +144,53 @@ struct Record<'a> {
 
 impl Record<'_> {
     /// No line, no answer: a result that cannot be accounted for is withheld.
-    fn write(&mut self, outcome: &str, bytes: usize) -> Result<(), ToolError> {
+    fn write(&mut self, result: Result<usize, &ToolError>) -> Result<(), ToolError> {
         let Some(began) = self.began.take() else {
             return Ok(());
         };
-        let ending = Ending {
-            outcome,
-            duration_ms: began.elapsed().as_micros() as f64 / 1000.0,
-            bytes,
+        let Self {
+            gateway,
+            call,
+            subject,
+            ..
+        } = *self;
+        let outcome = match result.map_err(ToolError::kind) {
+            Ok(_) => "ok",
+            // The caller is not told that the tool exists, but the operator is.
+            Err(ErrorKind::Unknown) if subject.tool.and(subject.connector).is_some() => "refused",
+            Err(kind) => kind.as_str(),
         };
-        self.log.write(self.call, self.subject, ending).map_err(|error| {
+        let (duration, touched) = (began.elapsed(), call.touched());
+        let bytes = result.unwrap_or_else(|error| error.message().len());
+        let duration_ms = duration.as_micros() as f64 / 1000.0;
+        let written = (gateway.shared.audit).write(
+            call,
+            subject,
+            Ending {
+                outcome,
+                duration_ms,
+                bytes,
+            },
+            &touched,
+        );
+        if let Some(observer) = gateway.observer.get() {
+            observer.ended(&Ended {
+                id: call.id(),
+                caller: call.caller().name(),
+                method: subject.method,
+                connector: subject.connector,
+                tool: subject.tool,
+                outcome: written
+                    .as_ref()
+                    .map_or(ErrorKind::Unavailable.as_str(), |()| outcome),
+                error: result.err().map(ToolError::message),
+                duration,
+                bytes,
+                touched: &touched,
+                traceparent: call.origin().traceparent.as_deref(),
+            });
+        }
+        written.map_err(|error| {
             tracing::error!("{error}");
             ErrorKind::Unavailable.error(
                 "The server cannot write its audit log, so it withholds results. Tell the operator.",
@@ -143,6 +202,6 @@ impl Record<'_> {
 impl Drop for Record<'_> {
     fn drop(&mut self) {
         // A failure is logged, and there is nobody left to tell.
-        let _ = self.write(ErrorKind::Cancelled.as_str(), 0);
+        let _ = self.write(Err(&ErrorKind::Cancelled.error("")));
     }
 }

@@ -5,8 +5,11 @@ use crate::{Call, Caller, Object, Origin, Prompt, ToolError};
 
 impl Gateway {
     /// The prompts that `caller` may use.
-    pub fn prompts(&self, _caller: &Caller) -> impl Iterator<Item = &Prompt> {
-        self.prompts.values()
+    pub fn prompts(&self, caller: &Caller) -> impl Iterator<Item = &Prompt> + use<'_> {
+        let caller = caller.clone();
+        self.prompts
+            .values()
+            .filter(move |prompt| prompt.is_for(&caller))
     }
 
     /// The text of a prompt with its blanks filled.

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::Serialize;
 
@@ -5,7 +7,7 @@ use super::pipeline::Answer;
 use super::{Gateway, Mounted, completions};
 use crate::audit::Subject;
 use crate::budget::{clip, fitting, json_size};
-use crate::{Call, Caller, ErrorKind, Origin, Resources, ToolError};
+use crate::{Call, Caller, ErrorKind, Origin, Resources, ToolError, cursor};
 
 /// What RFC 6570 escapes when a client fills in a template.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
@@ -45,13 +47,27 @@ impl Answer for ResourcePage {
 }
 
 /// One connector's resources, and the start of their addresses.
-struct Family<'a> {
-    mounted: &'a Mounted,
-    resources: &'a dyn Resources,
+pub(super) struct Family {
+    mounted: Arc<Mounted>,
+    resources: Arc<dyn Resources>,
     base: String,
+    is_granted: Box<dyn Fn(&Caller) -> bool + Send + Sync>,
 }
 
-impl Family<'_> {
+impl Family {
+    pub(super) fn new(
+        mounted: &Arc<Mounted>,
+        resources: Arc<dyn Resources>,
+        is_granted: impl Fn(&Caller) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            mounted: Arc::clone(mounted),
+            base: resources.base(&escaped(&mounted.name)),
+            resources,
+            is_granted: Box::new(is_granted),
+        }
+    }
+
     fn subject<'a>(&'a self, method: &'a str) -> Subject<'a> {
         Subject {
             connector: Some(&self.mounted.name),
@@ -60,21 +76,20 @@ impl Family<'_> {
     }
 }
 
+pub(super) fn escaped(name: &str) -> String {
+    utf8_percent_encode(name, ESCAPED).to_string()
+}
+
 impl Gateway {
-    fn families(&self, _caller: &Caller) -> impl Iterator<Item = Family<'_>> + use<'_> {
-        self.connectors.iter().filter_map(|mounted| {
-            let resources = mounted.resources.as_deref()?;
-            let connector = utf8_percent_encode(&mounted.name, ESCAPED);
-            Some(Family {
-                mounted,
-                resources,
-                base: format!("tieline://{connector}/{}/", resources.noun()),
-            })
-        })
+    fn families(&self, caller: &Caller) -> impl Iterator<Item = &Family> + use<'_> {
+        let caller = caller.clone();
+        self.families
+            .iter()
+            .filter(move |family| (family.is_granted)(&caller))
     }
 
     pub fn resource_templates(&self, caller: &Caller) -> Vec<ResourceTemplate> {
-        let template = |family: Family| ResourceTemplate {
+        let template = |family: &Family| ResourceTemplate {
             uri_template: format!("{}{{name}}", family.base),
             name: format!("{} {}", family.mounted.name, family.resources.noun()),
             description: family.resources.description(),
@@ -83,39 +98,35 @@ impl Gateway {
         self.families(caller).map(template).collect()
     }
 
-    /// As many resources as fit a result, in the order of their addresses. A cursor is the last
+    /// As many resources as fit a result, in the order of their addresses. A cursor has the last
     /// address of the page before, so a page is right even if resources have come or gone.
     pub async fn list_resources(
         &self,
         origin: Origin,
         cursor: Option<&str>,
     ) -> Result<ResourcePage, ToolError> {
-        if cursor.is_some_and(|cursor| !cursor.starts_with("tieline://")) {
-            return Err(ErrorKind::Invalid.error("This cursor is not from a list of resources."));
-        }
         let work = async |call: Call| {
+            let after = cursor
+                .map(|text| cursor::decode::<String>(call.caller(), &"resources", text))
+                .transpose()?;
             let mut resources = Vec::new();
             for family in self.families(call.caller()) {
                 // A backend that is down must not hide the other connectors' resources.
                 let listed = family.mounted.in_time(family.resources.list(&call)).await;
                 let Ok(Ok(listed)) = listed else { continue };
                 resources.extend(listed.into_iter().map(|resource| ListedResource {
-                    uri: format!(
-                        "{}{}",
-                        family.base,
-                        utf8_percent_encode(&resource.name, ESCAPED)
-                    ),
+                    uri: family.base.clone() + &escaped(&resource.name),
                     name: resource.name,
                     description: resource.description.map(|text| clip(&text, 200).into()),
                     mime_type: family.resources.mime_type(),
                 }));
             }
-            resources.retain(|resource| Some(resource.uri.as_str()) > cursor);
+            resources.retain(|resource| Some(&resource.uri) > after.as_ref());
             resources.sort_by(|a, b| a.uri.cmp(&b.uri));
             let rest = resources.split_off(fitting(&resources, call.max_result_bytes() - 2));
             let last = resources.last().filter(|_| !rest.is_empty());
             Ok(ResourcePage {
-                next_cursor: last.map(|resource| resource.uri.clone()),
+                next_cursor: last.map(|it| cursor::encode(call.caller(), &"resources", &it.uri)),
                 resources,
             })
         };
@@ -130,7 +141,6 @@ impl Gateway {
         uri: &str,
     ) -> Result<(String, &'static str), ToolError> {
         let family = (self.families(&origin.caller)).find(|family| uri.starts_with(&family.base));
-        let family = family.as_ref();
         let method = "resources/read";
         let subject = family.map_or(Subject::of(method), |family| family.subject(method));
         let work = async |call: Call| {
@@ -139,7 +149,7 @@ impl Gateway {
             let name = percent_decode_str(&uri[family.base.len()..]).decode_utf8_lossy();
             family.resources.read(&call, &name).await
         };
-        let text = (self.run(origin, subject, family.map(|it| it.mounted), work)).await?;
+        let text = (self.run(origin, subject, family.map(|it| &*it.mounted), work)).await?;
         Ok((
             text,
             family.map_or("text/plain", |it| it.resources.mime_type()),
@@ -163,7 +173,7 @@ impl Gateway {
             Ok(names)
         };
         let subject = family.subject("completion/complete");
-        self.run(origin, subject, Some(family.mounted), work).await
+        self.run(origin, subject, Some(&family.mounted), work).await
     }
 }
 

@@ -55,7 +55,7 @@ fn gateway(server: &str) -> (tempfile::TempDir, Gateway) {
         format!("[server]\n{server}\n[connectors.a]\ntype = 'unruly'"),
     )
     .unwrap();
-    let kind = Kind::new("unruly", |_| Ok(Arc::new(Unruly)));
+    let kind = Kind::new::<Object>("unruly", |_| Ok(Arc::new(Unruly)));
     (
         folder,
         Gateway::new(Config::load(&file).unwrap(), &[kind]).unwrap(),

@@ -17,15 +17,15 @@ const MAX_AGE: Duration = Duration::from_secs(60);
 const WITHOUT_JIT: &str = "pg_catalog.set_config('jit', 'off', true) = 'off'";
 
 pub(crate) struct CatalogCache {
-    database: Arc<Database>,
-    pub(crate) policy: Policy,
+    pub(crate) database: Database,
+    pub(crate) policy: Arc<Policy>,
     /// With the time at which its loading began.
     latest: RwLock<Option<(Instant, Arc<Catalog>)>>,
     loading: Arc<Mutex<()>>,
 }
 
 impl CatalogCache {
-    pub(crate) fn new(database: Arc<Database>, policy: Policy) -> Arc<Self> {
+    pub(crate) fn new(database: Database, policy: Arc<Policy>) -> Arc<Self> {
         Arc::new(Self {
             database,
             policy,

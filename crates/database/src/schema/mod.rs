@@ -106,7 +106,7 @@ impl DatabaseConnector {
         table: Option<&str>,
         search: Search,
     ) -> Result<SchemaResult, ToolError> {
-        let catalog = self.current_catalog().await?;
+        let catalog = self.current_catalog(call).await?;
         let room = call.max_result_bytes() - ENVELOPE_BYTES;
         let Some(name) = table.filter(|name| !name.trim().is_empty()) else {
             return Ok(listing::list(&catalog, &search, room));
@@ -117,8 +117,9 @@ impl DatabaseConnector {
     }
 
     /// No query backs a listing up, so only a new catalog keeps a revoked table out of it.
-    async fn current_catalog(&self) -> Result<Arc<Catalog>, ToolError> {
-        let catalog = self.catalog.as_of(Instant::now()).await?;
+    async fn current_catalog(&self, call: &Call) -> Result<Arc<Catalog>, ToolError> {
+        let database = self.database.for_caller(call.caller())?;
+        let catalog = self.catalog(&database).as_of(Instant::now()).await?;
         ensure_sound(&catalog).map(|()| catalog)
     }
 }
@@ -166,6 +167,10 @@ impl Resources for DatabaseConnector {
         "table"
     }
 
+    fn tool(&self) -> &'static str {
+        "database_schema"
+    }
+
     fn description(&self) -> &'static str {
         "The columns, keys and comments of a table or view."
     }
@@ -174,8 +179,8 @@ impl Resources for DatabaseConnector {
         "application/json"
     }
 
-    async fn list(&self, _: &Call) -> Result<Vec<Resource>, ToolError> {
-        let catalog = self.current_catalog().await?;
+    async fn list(&self, call: &Call) -> Result<Vec<Resource>, ToolError> {
+        let catalog = self.current_catalog(call).await?;
         let tables = listing::without_partitions(&catalog);
         Ok(tables
             .map(|it| Resource::new(it.label.clone(), it.comment.clone()))

@@ -6,20 +6,37 @@ use std::fs::Permissions;
 use std::io::{IsTerminal, stdin, stdout};
 use std::net::Ipv4Addr;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use tieline_core::config::Config;
+use tieline_core::{Origin, Token};
 use tieline_scratch::Postgres;
-use tieline_server::HttpServer;
+use tieline_server::listen;
 
-use crate::commands::grants_script;
-use crate::{interrupted, load};
+use crate::commands::grants;
+use crate::{KINDS, Loader, interrupted, print, serve, token};
 
 const SHOP: &str = concat!(
     include_str!("../../../../migrations/shop/0001_schema.sql"),
     include_str!("../../../../migrations/shop/sample_data.sql"),
+    include_str!("../../../../migrations/shop/tickets.sql"),
 );
+const HANDBOOK: [(&str, &str); 3] = [
+    (
+        "returns.md",
+        include_str!("../../../../examples/handbook/returns.md"),
+    ),
+    (
+        "late-parcels.html",
+        include_str!("../../../../examples/handbook/late-parcels.html"),
+    ),
+    (
+        "support-hours.txt",
+        include_str!("../../../../examples/handbook/support-hours.txt"),
+    ),
+];
 const CONFIG: &str = include_str!("connectors.toml");
 
 pub(crate) async fn run(serve: bool) -> Result<ExitCode> {
@@ -29,54 +46,69 @@ pub(crate) async fn run(serve: bool) -> Result<ExitCode> {
         .prefix("tieline-demo-")
         .permissions(private)
         .tempdir()?;
-    let demo = async {
+    let operator = token::generate()?;
+    std::fs::write(folder.path().join("operator-hash"), Token::hash(&operator))?;
+    let toured = async {
         println!("Starting a private Postgres with the sample shop…");
         let postgres = Postgres::start()?;
-        let config = open_shop(&postgres, folder.path()).await?;
-        tour::play(&config).await?;
-        match serve {
-            true => keep_serving(&config).await,
-            false => {
-                println!("\nRun it with --serve to keep the shop open for a client of your own.");
-                Ok(())
-            }
-        }
+        let loader = open_shop(&postgres, folder.path()).await?;
+        tour::play(&loader.config).await?;
+        anyhow::Ok((postgres, loader))
     };
-    tokio::select! {
+    let (_postgres, loader) = tokio::select! {
         biased;
-        ended = interrupted() => ended?,
-        ended = demo => ended?,
+        () = interrupted()? => return Ok(ExitCode::SUCCESS),
+        toured = toured => toured?,
+    };
+    match serve {
+        true => keep_serving(&loader, &operator).await,
+        false => print("\nRun it with --serve to keep the shop open for a client of your own."),
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 /// Loads the shop, and writes a configuration that reads it as the role from `tieline grants`.
-async fn open_shop(postgres: &Postgres, folder: &Path) -> Result<PathBuf> {
+async fn open_shop(postgres: &Postgres, folder: &Path) -> Result<Loader> {
     Postgres::psql(&postgres.url("postgres"), "CREATE DATABASE shop", &[])?;
     let owner = postgres.url("shop");
     Postgres::psql(&owner, SHOP, &[])?;
 
     let (config, url_file) = (folder.join("connectors.toml"), folder.join("shop-url"));
     std::fs::write(&config, CONFIG)?;
+    std::fs::create_dir(folder.join("handbook"))?;
+    for (name, text) in HANDBOOK {
+        std::fs::write(folder.join("handbook").join(name), text)?;
+    }
     std::fs::write(&url_file, &owner)?;
+    let loader = Loader {
+        config,
+        kinds: KINDS.into(),
+    };
     Postgres::psql(
         &owner,
-        &grants_script(&*load(&config)?, None, "tieline").await?,
+        &grants(&loader.load()?, None, "tieline").await?,
         &[],
     )?;
     std::fs::write(&url_file, postgres.url_as("tieline", "shop")?)?;
-    Ok(config)
+    Ok(loader)
 }
 
-async fn keep_serving(config: &Path) -> Result<()> {
-    let gateway = load(config)?;
-    gateway.start()?;
-    let server = match HttpServer::bind(gateway.clone(), gateway.settings().listen).await {
-        Ok(server) => server,
-        Err(_) => HttpServer::bind(gateway, (Ipv4Addr::LOCALHOST, 0).into()).await?,
+async fn keep_serving(loader: &Loader, operator: &str) -> Result<ExitCode> {
+    // So that the console has something to approve.
+    let report = serde_json::from_str(include_str!("report.json"))?;
+    loader
+        .load()?
+        .call_tool(Origin::local(), "email_sender", report)
+        .await?;
+
+    let settings = Config::load(&loader.config)?;
+    let listener = match listen(&settings, settings.server().listen).await {
+        Ok(listener) => listener,
+        Err(_) => listen(&settings, (Ipv4Addr::LOCALHOST, 0).into()).await?,
     };
-    let outbox = config.with_file_name(".tieline/outbox");
-    let (url, config, outbox) = (server.url(), config.display(), outbox.display());
+    let base = format!("http://{}", listener.local_addr()?);
+    let url = format!("{base}/mcp");
+    let outbox = loader.config.with_file_name(".tieline/outbox");
+    let (config, outbox) = (loader.config.display(), outbox.display());
     let binary = std::env::current_exe()?;
     let binary = binary.display();
     println!(
@@ -88,7 +120,11 @@ The shop is open at {url}
   With no model  {binary} --config {config} call database_query '{{"sql": "TABLE monthly_sales"}}'
   Its mail       {outbox}
 
+A report waits for approval at {base}/console
+
+  Sign in with   {operator}
+
 Ctrl-C stops it and removes everything."#
     );
-    server.serve().await
+    serve::on(loader, settings, Some(listener)).await
 }

@@ -63,6 +63,12 @@ pub(super) async fn play(config: &Path) -> Result<()> {
     tour.heading("\"Where is order #10248?\" It went in two parcels, and one was late.");
     tour.answered("order_shipping", json!({"order_number": "#10248"}))
         .await?;
+    tour.heading("\"What do we do when a parcel is late?\" The handbook and the tickets are searched together.");
+    tour.answered(
+        "search",
+        json!({"query": "What do we do when a parcel is late?"}),
+    )
+    .await?;
     tour.build_log()?;
     tour.report(&sales).await?;
     tour.client.cancel().await?;

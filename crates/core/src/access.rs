@@ -1,0 +1,310 @@
+//! From a token, or from the claims of one that was verified, to a [`Caller`].
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use wildmatch::WildMatch;
+
+use crate::caller::{Grants, Identity, claim};
+use crate::config::auth::{AuthSettings, ConsoleSettings, RoleSettings, TokenSettings};
+use crate::config::{ConfigError, OAuthSettings, Source};
+use crate::{Caller, Finding, Object, suggest};
+
+/// Who may call over HTTP, and who may use the console.
+pub struct Access {
+    is_required: bool,
+    has_console: bool,
+    /// By hash, so the time of a lookup says nothing of a token's text.
+    tokens: HashMap<String, Token>,
+    oauth: Option<OAuthSettings>,
+    roles: IndexMap<String, RoleSettings>,
+}
+
+/// A static token. One is a caller's or an operator's, and never both.
+#[non_exhaustive]
+pub struct Token {
+    pub caller: Caller,
+    pub is_operators: bool,
+    expires: Option<Timestamp>,
+}
+
+impl Token {
+    pub const NAME_RULE: &str =
+        "a name has up to 100 letters, digits, `-` and `_`, and is not `local`";
+
+    /// Whether the name cannot be mistaken for that of another kind of caller.
+    pub fn is_valid_name(name: &str) -> bool {
+        let is_plain = |it: char| it.is_ascii_alphanumeric() || "-_".contains(it);
+        (1..=100).contains(&name.len()) && name.chars().all(is_plain) && name != "local"
+    }
+
+    /// What the configuration holds of a token.
+    pub fn hash(text: &str) -> String {
+        format!("{:x}", Sha256::digest(text))
+    }
+
+    pub fn has_expired(&self) -> bool {
+        self.expires.is_some_and(|end| end <= Timestamp::now())
+    }
+}
+
+impl Access {
+    pub(crate) fn new(
+        source: &Source,
+        auth: Option<AuthSettings>,
+        roles: IndexMap<String, RoleSettings>,
+        console: ConsoleSettings,
+    ) -> Result<Self, ConfigError> {
+        if let Some(name) = roles.keys().find(|name| !Token::is_valid_name(name)) {
+            let problem = format!("needs another name: {}.", Token::NAME_RULE);
+            return Err(source.key_error(&format!("roles.{name}"), problem));
+        }
+        if console.enabled && console.operators.is_empty() {
+            let problem =
+                "is empty, so nobody could sign in. Run `tieline token new --operator NAME`.";
+            return Err(source.key_error("console.operators", problem));
+        }
+        let is_required = auth.is_some();
+        let AuthSettings { tokens, oauth } = auth.unwrap_or_default();
+        let mut access = Self {
+            is_required,
+            has_console: console.enabled,
+            tokens: HashMap::new(),
+            oauth,
+            roles,
+        };
+        for (section, tokens, is_operators) in [
+            ("auth.tokens", tokens, false),
+            ("console.operators", console.operators, true),
+        ] {
+            for (name, token) in tokens {
+                let added = access.add(&name, token, is_operators);
+                added.map_err(|(key, problem)| {
+                    source.key_error(&format!("{section}.{name}.{key}"), problem)
+                })?;
+            }
+        }
+        Ok(access)
+    }
+
+    /// An error is a key and what is wrong with it.
+    fn add(
+        &mut self,
+        name: &str,
+        token: TokenSettings,
+        is_operators: bool,
+    ) -> Result<(), (&'static str, String)> {
+        if !Token::is_valid_name(name) {
+            return Err(("", format!("needs another name: {}.", Token::NAME_RULE)));
+        }
+        let hash = token.sha256.trim().to_ascii_lowercase();
+        if hash.len() != 64 || !hash.chars().all(|it| it.is_ascii_hexdigit()) {
+            return Err((
+                "sha256",
+                "must be the 64 hex digits that `tieline token new` prints.".into(),
+            ));
+        }
+        if let Some(other) = self.tokens.get(&hash) {
+            return Err((
+                "sha256",
+                format!(
+                    "is also that of `{}`. Make a token for each.",
+                    other.caller.name()
+                ),
+            ));
+        }
+        if token.roles.is_empty() && !is_operators {
+            return Err((
+                "roles",
+                "is empty, so the token could do nothing. Name a role.".into(),
+            ));
+        }
+        let roles = Vec::from_iter(token.roles.iter().map(|role| role.trim().to_owned()));
+        for role in &roles {
+            self.ensure_role(role)
+                .map_err(|problem| ("roles", problem))?;
+        }
+        let expires = token.expires.as_deref().map(|text| {
+            let text = text.trim();
+            let moment = text.parse().or_else(|_| format!("{text}T00:00Z").parse());
+            moment.map_err(|_| {
+                (
+                    "expires",
+                    "must be like 2027-03-31 or 2027-03-31T18:00+02:00.".into(),
+                )
+            })
+        });
+
+        let mut claims = Object::from_iter(token.claims);
+        claims.entry("sub").or_insert(name.into());
+        claims.extend(
+            token
+                .email
+                .map(|email| ("email".into(), email.trim().into())),
+        );
+        let name = if is_operators {
+            format!("operator:{name}")
+        } else {
+            name.to_owned()
+        };
+        let mut identity = self.identity(name, roles, claims);
+        // Where no caller is held to roles, nor is an operator who has none.
+        identity
+            .grants
+            .take_if(|_| !self.is_required && identity.roles.is_empty());
+        let token = Token {
+            caller: identity.into(),
+            is_operators,
+            expires: expires.transpose()?,
+        };
+        self.tokens.insert(hash, token);
+        Ok(())
+    }
+
+    /// An error continues a sentence that begins with the key that names the role.
+    pub(crate) fn ensure_role(&self, role: &str) -> Result<(), String> {
+        if self.roles.contains_key(role) {
+            return Ok(());
+        }
+        let mend = suggest::did_you_mean(role, self.roles.keys().map(String::as_str));
+        let mend = mend.unwrap_or_else(|| format!("Add [roles.{role}]."));
+        Err(format!("names `{role}`, which is no role. {mend}"))
+    }
+
+    /// Whether there is an `[auth]` section, so that nobody on HTTP is `local`.
+    pub fn is_required(&self) -> bool {
+        self.is_required
+    }
+
+    pub fn has_console(&self) -> bool {
+        self.has_console
+    }
+
+    pub fn oauth(&self) -> Option<&OAuthSettings> {
+        self.oauth.as_ref()
+    }
+
+    /// The static token of this text, even if it has expired.
+    pub fn token(&self, text: &str) -> Option<&Token> {
+        self.tokens.get(&Token::hash(text))
+    }
+
+    /// The holder of the static token of this name.
+    pub fn holder(&self, name: &str) -> Option<&Caller> {
+        self.tokens
+            .values()
+            .map(|token| &token.caller)
+            .find(|caller| caller.name() == name)
+    }
+
+    /// The caller that a verified access token stands for, with the roles that its claims give.
+    pub fn signed_in(&self, subject: &str, mut claims: Object) -> Caller {
+        if claims
+            .get("email_verified")
+            .is_some_and(|it| *it != true && it != "true")
+        {
+            claims.shift_remove("email");
+        }
+        let is_given = |role: &RoleSettings| {
+            let mut conditions = role.claims.iter();
+            !role.claims.is_empty()
+                && conditions.all(|(name, any)| any.iter().any(|it| has(&claims, name, it.trim())))
+        };
+        let roles = self.roles.iter().filter(|(_, role)| is_given(role));
+        let roles = roles.map(|(name, _)| name.clone()).collect();
+        self.identity(format!("oauth:{subject}"), roles, claims)
+            .into()
+    }
+
+    /// Whether a token's claims have every scope that the configuration asks for.
+    pub fn has_scopes(&self, claims: &Object) -> bool {
+        let mut scopes = self
+            .oauth
+            .iter()
+            .flat_map(|it| &it.scopes)
+            .flat_map(|it| it.split_whitespace());
+        // Microsoft is asked for `api://app/name`, and writes `name`.
+        scopes.all(|scope| {
+            let short = scope
+                .strip_prefix("api://")
+                .and_then(|it| it.rsplit('/').next());
+            has(claims, "scope", scope) || has(claims, "scp", short.unwrap_or(scope))
+        })
+    }
+
+    fn identity(&self, name: String, roles: Vec<String>, claims: Object) -> Identity {
+        let mut grants = Grants::default();
+        for role in roles.iter().filter_map(|name| self.roles.get(name)) {
+            grants
+                .tools
+                .extend(role.tools.iter().map(|it| tool_glob(it)));
+            grants
+                .sources
+                .extend(role.sources.iter().map(|it| WildMatch::new(it.trim())));
+            grants.metrics |= role.metrics;
+        }
+        Identity {
+            name,
+            roles,
+            claims,
+            grants: Some(grants),
+        }
+    }
+
+    /// What is likely a mistake. `grantable` are the names of the tools and prompts.
+    pub(crate) fn check(&self, grantable: &[&str], sources: &[&str]) -> Vec<Finding> {
+        let mut problems = Vec::new();
+        if !self.is_required && !self.roles.is_empty() {
+            problems.push(
+                "there are roles but no [auth], so every caller is `local` and may do everything"
+                    .into(),
+            );
+        }
+        if self.oauth.is_some() && self.roles.values().all(|role| role.claims.is_empty()) {
+            problems
+                .push("no role has `claims`, so whoever signs in with OAuth can do nothing".into());
+        }
+        for (name, role) in &self.roles {
+            let tools = role
+                .tools
+                .iter()
+                .filter(|glob| !grantable.iter().any(|it| tool_glob(glob).matches(it)));
+            let unknown = role.sources.iter().filter(|glob| {
+                !sources
+                    .iter()
+                    .any(|it| WildMatch::new(glob.trim()).matches(it))
+            });
+            problems.extend(
+                tools
+                    .chain(unknown)
+                    .map(|glob| format!("the role {name} has `{glob}`, which matches nothing")),
+            );
+        }
+        let expired = self.tokens.values().filter(|token| token.has_expired());
+        problems
+            .extend(expired.map(|token| format!("the token {} has expired", token.caller.name())));
+        problems.into_iter().map(Finding::Warning).collect()
+    }
+}
+
+fn tool_glob(text: &str) -> WildMatch {
+    WildMatch::new(&text.trim().to_ascii_lowercase())
+}
+
+/// Whether the claim `name` is `wanted`, or is a list with it. Scopes are a list with spaces.
+fn has(claims: &Object, name: &str, wanted: &str) -> bool {
+    let is_wanted = |value: &Value| match value {
+        Value::String(text) if matches!(name, "scope" | "scp") => {
+            text.split(' ').any(|it| it == wanted)
+        }
+        Value::String(text) => text == wanted,
+        other => serde_json::from_str::<Value>(wanted).is_ok_and(|it| it == *other),
+    };
+    match claim(claims, name) {
+        Some(Value::Array(items)) => items.iter().any(is_wanted),
+        other => other.is_some_and(is_wanted),
+    }
+}

@@ -1,0 +1,115 @@
+//! Who is calling, and what they may do.
+
+use std::sync::{Arc, LazyLock};
+
+use serde_json::Value;
+use wildmatch::WildMatch;
+
+use crate::{ErrorKind, Object, ToolError};
+
+/// Limits, audit lines, sessions and held actions go by its [name](Self::name).
+#[derive(Clone, Debug)]
+pub struct Caller(Arc<Identity>);
+
+#[derive(Debug, Default)]
+pub(crate) struct Identity {
+    pub(crate) name: String,
+    pub(crate) roles: Vec<String>,
+    pub(crate) claims: Object,
+    /// `None` if nothing is withheld.
+    pub(crate) grants: Option<Grants>,
+}
+
+/// What all of a caller's roles give together.
+#[derive(Debug, Default)]
+pub(crate) struct Grants {
+    pub(crate) tools: Vec<WildMatch>,
+    pub(crate) sources: Vec<WildMatch>,
+    pub(crate) metrics: bool,
+}
+
+impl From<Identity> for Caller {
+    fn from(identity: Identity) -> Self {
+        Self(Arc::new(identity))
+    }
+}
+
+impl Caller {
+    /// Whoever is on stdio, the command line, or loopback HTTP without `[auth]`. They may use every
+    /// tool, because they can read the configuration and so hold its credentials already.
+    pub fn local() -> Self {
+        static LOCAL: LazyLock<Caller> = LazyLock::new(|| Caller::unrestricted("local".into()));
+        LOCAL.clone()
+    }
+
+    /// The person at the command line who decides on held actions.
+    pub fn operator(user: &str) -> Self {
+        Self::unrestricted(format!("operator:{user}"))
+    }
+
+    fn unrestricted(name: String) -> Self {
+        Identity {
+            name,
+            ..Identity::default()
+        }
+        .into()
+    }
+
+    /// `local`, a token's name, `oauth:` and a subject, or `operator:` and a name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Whether roles do not apply to it, as to `local`.
+    pub fn is_unrestricted(&self) -> bool {
+        self.0.grants.is_none()
+    }
+
+    pub fn roles(&self) -> &[String] {
+        &self.0.roles
+    }
+
+    /// A claim as text, which for a list or an object is JSON. An empty one counts as absent.
+    pub fn claim(&self, name: &str) -> Option<String> {
+        let text = match claim(&self.0.claims, name)? {
+            Value::Null => return None,
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        Some(text).filter(|text| !text.trim().is_empty() && !text.contains('\0'))
+    }
+
+    /// A [claim](Self::claim) without which the call cannot go on.
+    pub fn required_claim(&self, name: &str) -> Result<String, ToolError> {
+        self.claim(name).ok_or_else(|| {
+            ErrorKind::Refused.error(format!(
+                "This needs the claim `{name}`, which your sign-in lacks. Tell the operator."
+            ))
+        })
+    }
+
+    /// `tool` is the name that clients see, with any prefix.
+    pub fn may_use(&self, tool: &str) -> bool {
+        self.is_granted(|grants| grants.tools.iter().any(|it| it.matches(tool)))
+    }
+
+    pub fn may_read_metrics(&self) -> bool {
+        self.is_granted(|grants| grants.metrics)
+    }
+
+    pub(crate) fn may_search(&self, source: &str) -> bool {
+        self.is_granted(|grants| grants.sources.iter().any(|it| it.matches(source)))
+    }
+
+    fn is_granted(&self, by: impl FnOnce(&Grants) -> bool) -> bool {
+        self.0.grants.as_ref().is_none_or(by)
+    }
+}
+
+/// The claim of this very name, else the one at this path, such as `realm_access.roles`.
+pub(crate) fn claim<'a>(claims: &'a Object, name: &str) -> Option<&'a Value> {
+    claims.get(name).or_else(|| {
+        let (outer, inner) = name.split_once('.')?;
+        claim(claims.get(outer)?.as_object()?, inner)
+    })
+}

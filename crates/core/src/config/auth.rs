@@ -1,0 +1,83 @@
+//! The sections `[auth]`, `[roles]` and `[console]`, as they are written.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub(crate) struct AuthSettings {
+    /// Static tokens, by name. `tieline token new` makes one.
+    #[serde(default)]
+    pub(crate) tokens: IndexMap<String, TokenSettings>,
+    /// Accepts the access tokens of the company's identity provider.
+    pub(crate) oauth: Option<OAuthSettings>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct TokenSettings {
+    /// The SHA-256 of the token's text, in hex.
+    pub(crate) sha256: String,
+    /// What it may do.
+    #[serde(default)]
+    pub(crate) roles: Vec<String>,
+    /// From when it is refused: an ISO date (at midnight UTC) or a time with an offset.
+    pub(crate) expires: Option<String>,
+    /// The address that the recipient `me` stands for.
+    pub(crate) email: Option<String>,
+    /// Facts about its holder, which are used as an identity provider's claims are.
+    #[serde(default)]
+    pub(crate) claims: IndexMap<String, Value>,
+}
+
+/// The `[auth.oauth]` section.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct OAuthSettings {
+    /// The identity provider, exactly as in its tokens' `iss`.
+    pub issuer: String,
+    /// What a token's `aud` may be. Without it, `public_url` and `/mcp`.
+    #[serde(default)]
+    pub audience: Vec<String>,
+    /// Where its keys are. Without it, the address in the provider's metadata.
+    pub jwks_url: Option<String>,
+    /// The signatures that are accepted: any of RS256 to RS512, PS256 to PS512, ES256, ES384 and EdDSA.
+    #[serde(default = "default_algorithms")]
+    #[schemars(length(min = 1))]
+    pub algorithms: Vec<String>,
+    /// Scopes that a token must all have. Clients are told to ask for them.
+    #[serde(default)]
+    pub scopes: Vec<String>,
+}
+
+fn default_algorithms() -> Vec<String> {
+    ["RS256", "PS256", "ES256", "EdDSA"]
+        .map(String::from)
+        .into()
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct RoleSettings {
+    /// The tools that it may use, as globs. Resources, prompts and attachments follow them.
+    #[serde(default)]
+    pub(crate) tools: Vec<String>,
+    /// The connectors whose documents `search` and `fetch` may reach, as globs.
+    #[serde(default)]
+    pub(crate) sources: Vec<String>,
+    /// Gives the role to OAuth callers whose token has, for each claim here, one of its values.
+    #[serde(default)]
+    pub(crate) claims: IndexMap<String, Vec<String>>,
+    /// Whether it may read `/metrics`.
+    #[serde(default)]
+    pub(crate) metrics: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+pub(crate) struct ConsoleSettings {
+    /// Whether it is served.
+    #[serde(default)]
+    pub(crate) enabled: bool,
+    /// Who may sign in, by name. `tieline token new --operator` makes one.
+    #[serde(default)]
+    pub(crate) operators: IndexMap<String, TokenSettings>,
+}

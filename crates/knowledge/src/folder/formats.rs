@@ -1,0 +1,172 @@
+//! From a file to its title and its text. An error continues a sentence about the file.
+
+use std::fs::File;
+use std::io::Read;
+use std::panic::catch_unwind;
+use std::path::Path;
+
+use html2text::{Element, Handle, RcDom};
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+
+use super::pdf;
+
+const MAX_TEXT_BYTES: u64 = 20_000_000;
+const MAX_PDF_BYTES: u64 = 200_000_000;
+/// Wide enough that no paragraph is wrapped.
+const WIDTH: usize = 100_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Format {
+    Markdown,
+    Text,
+    Html,
+    Pdf,
+}
+
+impl Format {
+    pub(super) fn of(path: &str) -> Option<Self> {
+        match &*path.rsplit_once('.')?.1.to_ascii_lowercase() {
+            "md" | "markdown" | "mdx" => Some(Self::Markdown),
+            "txt" | "text" | "rst" | "adoc" => Some(Self::Text),
+            "html" | "htm" => Some(Self::Html),
+            "pdf" => Some(Self::Pdf),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Content {
+    pub(super) title: String,
+    pub(super) text: String,
+}
+
+pub(super) fn read(file: File, path: &str) -> Result<Content, String> {
+    let format = Format::of(path).unwrap_or(Format::Text);
+    let limit = if format == Format::Pdf {
+        MAX_PDF_BYTES
+    } else {
+        MAX_TEXT_BYTES
+    };
+    if file.metadata().is_ok_and(|about| about.len() > limit) {
+        return Err(format!(
+            "is larger than the limit of {} MB",
+            limit / 1_000_000
+        ));
+    }
+    let Content { title, text } = match format {
+        Format::Pdf => pdf::read(file)?,
+        Format::Html => catch_unwind(|| html(&decoded(file)?))
+            .unwrap_or(Err("is HTML that cannot be read".into()))?,
+        Format::Markdown => decoded(file).map(|text| Content {
+            title: markdown_title(&text),
+            text,
+        })?,
+        Format::Text => Content {
+            title: String::new(),
+            text: decoded(file)?,
+        },
+    };
+    let title = match Vec::from_iter(title.split_whitespace()).join(" ") {
+        title if title.is_empty() => Path::new(path)
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into(),
+        title => title,
+    };
+    Ok(Content {
+        title,
+        text: text.trim_end().to_owned(),
+    })
+}
+
+/// UTF-8, or UTF-16 with a byte order mark.
+fn decoded(mut file: File) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)
+        .map_err(|error| format!("cannot be read: {error}"))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) if !text.contains('\0') => {
+            Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+        }
+        _ => Err("is not UTF-8 text. Save it as UTF-8".into()),
+    }
+}
+
+/// The `title` of the front matter, else a heading that is of the first level or comes first.
+fn markdown_title(text: &str) -> String {
+    let mut events = Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+    let mut is_first = true;
+    while let Some(event) = events.next() {
+        match event {
+            Event::Start(Tag::MetadataBlock(_)) => {
+                let matter = text_of(&mut events);
+                if let Some(title) = matter.lines().find_map(|line| line.strip_prefix("title:")) {
+                    return title.trim().trim_matches(['"', '\'']).to_owned();
+                }
+            }
+            Event::Start(Tag::Heading { level, .. }) if is_first || level == HeadingLevel::H1 => {
+                return text_of(&mut events);
+            }
+            _ => is_first = false,
+        }
+    }
+    String::new()
+}
+
+/// The text up to the end of the heading or the front matter that has begun.
+fn text_of(events: &mut Parser) -> String {
+    let inside = events.take_while(|it| {
+        !matches!(
+            it,
+            Event::End(TagEnd::Heading(_) | TagEnd::MetadataBlock(_))
+        )
+    });
+    let text = |event| match event {
+        Event::Text(text) | Event::Code(text) => text.into_string(),
+        Event::SoftBreak => " ".into(),
+        _ => String::new(),
+    };
+    inside.map(text).collect()
+}
+
+fn html(source: &str) -> Result<Content, String> {
+    let config = html2text::config::plain_no_decorate()
+        .raw_mode(true)
+        .allow_width_overflow()
+        .link_footnotes(false);
+    let render = |document: Handle| {
+        let dom = RcDom {
+            document,
+            ..RcDom::default()
+        };
+        config.render_to_string(config.dom_to_render_tree(&dom)?, WIDTH)
+    };
+    let read = || {
+        let dom = config.parse_html(source.as_bytes())?;
+        let heading = ["title", "h1"]
+            .into_iter()
+            .find_map(|name| first(&dom.document, name));
+        let title = heading.map(render).transpose()?.unwrap_or_default();
+        let title = title.trim_start_matches("# ").to_owned();
+        Ok(Content {
+            title,
+            text: render(dom.document.clone())?,
+        })
+    };
+    read().map_err(|error: html2text::Error| format!("is HTML that cannot be read: {error}"))
+}
+
+/// The first HTML element of this name. An SVG's `title` is not one.
+fn first(root: &Handle, wanted: &str) -> Option<Handle> {
+    let mut pending = vec![root.clone()];
+    while let Some(node) = pending.pop() {
+        if matches!(&node.data, Element { name, .. } if &*name.local == wanted && name.ns.ends_with("xhtml"))
+        {
+            return Some(node);
+        }
+        pending.extend(node.children.borrow().iter().rev().cloned());
+    }
+    None
+}

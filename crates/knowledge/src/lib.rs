@@ -1,0 +1,12 @@
+//! The `knowledge` connector: a folder of documents, or a SELECT, as a source for `search` and
+//! `fetch`.
+
+mod folder;
+mod select;
+mod settings;
+
+pub use folder::pdf::{COMMAND as READ_PDF, serve as read_pdf};
+
+/// `type = "knowledge"`.
+pub const KIND: tieline_core::Kind =
+    tieline_core::Kind::new::<settings::Settings>("knowledge", settings::build);

@@ -1,0 +1,130 @@
+//! A team's configuration, as far as packaging reads it.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, anyhow, bail};
+use regex_lite::Regex;
+use serde_json::Value;
+
+pub(crate) struct Team {
+    text: String,
+    tree: Value,
+}
+
+impl Team {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        // The parser's own message quotes the line, which may hold a password.
+        let tree = toml::from_str(text).map_err(|error| {
+            let before = &text[..error.span().map_or(0, |span| span.start)];
+            anyhow!(
+                "line {}: {}",
+                before.matches('\n').count() + 1,
+                error.message()
+            )
+        })?;
+        Ok(Self {
+            text: text.to_owned(),
+            tree,
+        })
+    }
+
+    /// The types of its connectors. One that a variable switches counts as enabled.
+    pub(crate) fn types(&self) -> BTreeSet<String> {
+        let connectors = self.tree["connectors"]
+            .as_object()
+            .into_iter()
+            .flat_map(|all| all.values());
+        let enabled = connectors.filter(|section| section["enabled"] != false);
+        enabled
+            .map(|section| section["type"].as_str().unwrap_or("").trim().to_lowercase())
+            .collect()
+    }
+
+    /// Fails if a secret is written out, be it in a disabled connector, a default or a comment.
+    /// `schema` says which keys are secrets.
+    pub(crate) fn ensure_no_secret(&self, schema: &Value) -> Result<()> {
+        const MEND: &str = "Write ${VARIABLE} or ${file:PATH} in its place";
+        let variable = Regex::new(r"\$\{(?:[^}:]*:-([^}]*)|[^}]*)\}")?;
+        let password = Regex::new(r#"://[^\s/:@"']*:[^\s@"']+@|[?&]password=[^&"'\s]"#)?;
+        let written = |text: &str| variable.replace_all(text, "$1").trim().to_owned();
+        if let Some(index) = self
+            .text
+            .lines()
+            .position(|line| password.is_match(&written(line)))
+        {
+            bail!("line {} has an address with a password. {MEND}", index + 1);
+        }
+        let comments = self.text.lines().filter_map(|line| line.split_once('#'));
+        let comments =
+            comments.filter_map(|(_, rest)| toml::from_str(rest.trim_start_matches('#')).ok());
+        let trees = Vec::from_iter(comments.chain([self.tree.clone()]));
+        let is_secret =
+            |key: &str| fields(schema).any(|(name, it)| name == key && it["writeOnly"] == true);
+        for (key, value) in trees.iter().flat_map(fields) {
+            let text = written(value.as_str().unwrap_or(""));
+            if !text.is_empty() && !text.contains("://") && is_secret(key) {
+                bail!("`{key}` holds a secret. {MEND}");
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Every named value, at any depth.
+pub(crate) fn fields(tree: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let mut pending = vec![("", tree)];
+    std::iter::from_fn(move || {
+        let (name, value) = pending.pop()?;
+        match value {
+            Value::Object(fields) => {
+                pending.extend(fields.iter().map(|(name, it)| (name.as_str(), it)))
+            }
+            Value::Array(items) => pending.extend(items.iter().map(|it| (name, it))),
+            _ => {}
+        }
+        Some((name, value))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(text: &str) -> Result<()> {
+        Team::parse(text)?.ensure_no_secret(&serde_json::from_str(crate::SCHEMA)?)
+    }
+
+    #[test]
+    fn a_secret_is_found_wherever_it_is_written_and_is_not_repeated() {
+        for text in [
+            "[connectors.a]\nurl = 'postgres://app:hunter2@db/shop'",
+            "url = '${URL:-postgres://app:hunter2@db/shop}'",
+            "url = 'postgres://db/shop?password=hunter2'",
+            "# was postgres://app:hunter2@db/shop",
+            "[connectors.a]\nenabled = false\ntoken = 'hunter2'",
+            "token = '${TOKEN:-hunter2}'",
+            "# token = 'hunter2'",
+            "app = { private_key = \"\"\"\nhunter2\"\"\" }",
+            "token = 'hunter2",
+        ] {
+            let error = check(text).expect_err(text).to_string();
+            assert!(!error.contains("hunter2"), "{error}");
+        }
+        for text in [
+            "url = 'postgres://app:${PASSWORD}@db:5432/shop'",
+            "url = 'postgres://app:${file:password}@db/shop'",
+            "\u{feff}token = '${TOKEN:-}'\r\nsmtp = 'smtp://relay:25'",
+        ] {
+            check(text).unwrap();
+        }
+    }
+
+    #[test]
+    fn only_enabled_connectors_are_built() {
+        let text = "[connectors]\na.type = ' Orders'\nb = {type = 'ci', enabled = false}\nc = {type = 'email', enabled = '${MAIL}'}";
+        assert_eq!(
+            Vec::from_iter(Team::parse(text).unwrap().types()),
+            ["email", "orders"]
+        );
+    }
+}

@@ -1,0 +1,116 @@
+//! The operator's console: static files, and an API for them that takes an operator's token.
+//!
+//! The token travels in a header and never in a cookie. So a browser adds it to no other site's
+//! request, no other server on localhost is sent it, and any replica can answer.
+
+mod api;
+
+use std::net::IpAddr;
+
+use axum::http::request::Parts;
+use axum::http::{HeaderName, HeaderValue, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
+use tieline_core::Gateway;
+use url::{Position, Url};
+
+use crate::http::{only, read_body, refusal};
+use crate::server::Current;
+use crate::{Server, sign_in};
+
+macro_rules! file {
+    ($name:literal, $media_type:expr) => {
+        (
+            concat!("/console/", $name),
+            $media_type,
+            include_str!(concat!("../../console/", $name)),
+        )
+    };
+}
+
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+const FILES: [(&str, &str, &str); 10] = [
+    (
+        "/console",
+        "text/html; charset=utf-8",
+        include_str!("../../console/index.html"),
+    ),
+    file!("style.css", "text/css; charset=utf-8"),
+    file!("main.js", SCRIPT),
+    file!("api.js", SCRIPT),
+    file!("dom.js", SCRIPT),
+    file!("held.js", SCRIPT),
+    file!("activity.js", SCRIPT),
+    file!("plot.js", SCRIPT),
+    file!("tools.js", SCRIPT),
+    file!("result.js", SCRIPT),
+];
+
+/// A mail's frame inherits the policy, and mail has its styles inline.
+const HEADERS: [(&str, &str); 5] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; \
+         img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    ),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "same-origin"),
+    ("cross-origin-opener-policy", "same-origin"),
+    ("cache-control", "no-store"),
+];
+
+pub(crate) fn has(gateway: &Gateway, path: &str) -> bool {
+    gateway.access().has_console() && (path == "/console" || path.starts_with("/console/"))
+}
+
+pub(crate) async fn answer(
+    server: &Server,
+    current: &Current,
+    request: Parts,
+    body: Incoming,
+    peer: IpAddr,
+) -> Response {
+    let path = request.uri.path();
+    let file = FILES
+        .iter()
+        .find(|(name, ..)| *name == path && request.method == Method::GET);
+    let from_api = async {
+        let operator = sign_in::operator(server, current, &request, peer).map_err(|it| *it)?;
+        let body = read_body(body, current.gateway.settings()).await?;
+        Ok(api::answer(server, &current.gateway, operator, &request, &body).await)
+    };
+    let mut reply = match file {
+        Some((_, media_type, text)) => ([("content-type", *media_type)], *text).into_response(),
+        None if path == "/console/" => {
+            (StatusCode::SEE_OTHER, [("location", "../console")]).into_response()
+        }
+        None if is_cross_site(&current.gateway, &request) => refusal(
+            StatusCode::FORBIDDEN,
+            "Only the console's own page may ask this.",
+        ),
+        None => from_api.await.unwrap_or_else(|refusal| refusal),
+    };
+    let headers = HEADERS.map(|(name, value)| {
+        (
+            HeaderName::from_static(name),
+            HeaderValue::from_static(value),
+        )
+    });
+    reply.headers_mut().extend(headers);
+    reply
+}
+
+/// `allowed_origins` is for MCP, and does not count here.
+fn is_cross_site(gateway: &Gateway, request: &Parts) -> bool {
+    let header = |name| only(&request.headers, name);
+    let is_ours = |origin: Url| {
+        Some(&origin[Position::BeforeHost..Position::BeforePath]) == header("host")
+            || Url::parse(&gateway.settings().base_url())
+                .is_ok_and(|base| base.origin() == origin.origin())
+    };
+    let is_foreign = request.headers.contains_key("origin")
+        && !header("origin")
+            .and_then(|it| Url::parse(it).ok())
+            .is_some_and(is_ours);
+    is_foreign || header("sec-fetch-site").is_some_and(|site| site != "same-origin")
+}

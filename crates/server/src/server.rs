@@ -1,0 +1,132 @@
+//! What lasts from the start of a server to its end, and the configuration that a reload replaces.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use anyhow::{Result, ensure};
+use tieline_core::{Finding, Gateway, Rate};
+use tokio::net::TcpListener;
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::http::{self, Perimeter};
+use crate::sign_in::Verifier;
+use crate::stdio;
+use crate::telemetry::Telemetry;
+
+pub struct Server {
+    current: RwLock<Arc<Current>>,
+    is_http: bool,
+    pub(crate) telemetry: Arc<Telemetry>,
+    pub(crate) failed_sign_ins: Rate,
+    /// The tool calls that rmcp is running.
+    pub(crate) calls: TaskTracker,
+    pub(crate) stopping: CancellationToken,
+}
+
+/// One configuration. A request keeps the one with which it began.
+pub(crate) struct Current {
+    pub(crate) gateway: Gateway,
+    pub(crate) perimeter: Perimeter,
+    pub(crate) tls: Option<TlsAcceptor>,
+    pub(crate) verifier: Option<Verifier>,
+}
+
+impl Current {
+    /// A server on stdio may not be able to read the key for HTTPS, and has no need to.
+    fn new(gateway: Gateway, is_http: bool, before: Option<&Self>) -> Result<Self> {
+        let tls = gateway.settings().tls.as_ref().filter(|_| is_http);
+        Ok(Self {
+            perimeter: Perimeter::new(gateway.settings())?,
+            tls: tls.map(http::acceptor).transpose()?,
+            verifier: Verifier::new(&gateway, before.and_then(|it| it.verifier.as_ref()))?,
+            gateway,
+        })
+    }
+
+    fn start(&self, telemetry: &Arc<Telemetry>) -> Result<()> {
+        if self.gateway.access().has_console() {
+            telemetry.keep_recent();
+        }
+        Ok(self.gateway.start(Arc::clone(telemetry) as _)?)
+    }
+}
+
+impl Server {
+    /// Serves one client on standard input and output, until it closes its end or `stop` ends.
+    pub async fn serve_stdio(self: &Arc<Self>, stop: impl Future<Output = ()>) -> Result<()> {
+        tokio::select! {
+            biased;
+            () = stop => Ok(()),
+            ended = stdio::serve(Arc::clone(self)) => ended,
+        }
+    }
+
+    /// Serves until `stop` ends, and then lets the running calls end.
+    pub async fn serve_http(
+        self: &Arc<Self>,
+        listener: TcpListener,
+        stop: impl Future<Output = ()>,
+    ) {
+        http::serve(Arc::clone(self), listener, stop).await;
+    }
+
+    /// Opens the audit log and starts the connectors' background work.
+    pub fn start(gateway: Gateway, is_http: bool) -> Result<Arc<Self>> {
+        let telemetry = Arc::new(Telemetry::new(gateway.settings())?);
+        let current = Current::new(gateway, is_http, None)?;
+        current.start(&telemetry)?;
+        Ok(Arc::new(Self {
+            current: RwLock::new(Arc::new(current)),
+            is_http,
+            telemetry,
+            failed_sign_ins: Rate::default(),
+            calls: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        }))
+    }
+
+    /// Has every later request served by what `successor` makes of the present gateway. After an
+    /// error, nothing has changed.
+    pub fn reload(&self, successor: impl FnOnce(&Gateway) -> Result<Gateway>) -> Result<()> {
+        let before = self.current();
+        let reloaded = successor(&before.gateway).and_then(|gateway| {
+            // A file that is only half written has no [auth] either.
+            ensure!(
+                !self.is_http
+                    || gateway.access().is_required()
+                    || !before.gateway.access().is_required(),
+                "[auth] is gone, which would let everyone in. If you mean that, restart the server"
+            );
+            let current = Current::new(gateway, self.is_http, Some(&before))?;
+            current.start(&self.telemetry)?;
+            *self.current.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(current);
+            Ok(())
+        });
+        self.telemetry.reloaded(reloaded.is_ok());
+        reloaded
+    }
+
+    /// Waits for what must not be cut short, and flushes the audit log and the traces.
+    pub async fn finish(&self) {
+        self.current().gateway.finish().await;
+        self.telemetry.flush().await;
+    }
+
+    pub(crate) fn current(&self) -> Arc<Current> {
+        Arc::clone(&self.current.read().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+/// Fails on settings that a server could not start with. The future reaches the identity provider.
+pub fn check(gateway: &Gateway) -> Result<impl Future<Output = Option<Finding>> + use<>> {
+    Perimeter::new(gateway.settings())?;
+    gateway
+        .settings()
+        .tls
+        .as_ref()
+        .map(http::acceptor)
+        .transpose()?;
+    let verifier = Verifier::new(gateway, None)?;
+    Ok(async { Some(verifier?.check().await) })
+}

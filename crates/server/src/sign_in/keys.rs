@@ -1,0 +1,165 @@
+//! The identity provider's public keys, kept at hand and followed through a rotation.
+
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::{Duration, Instant};
+
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{DecodingKey, Header};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tieline_core::config::private_url;
+use tokio::sync::Mutex;
+use url::Url;
+
+/// From this age the keys are fetched again, behind the request that uses them.
+const REFRESH_AGE: Duration = Duration::from_secs(300);
+/// For how long they serve while the provider is down.
+const MAX_AGE: Duration = Duration::from_secs(24 * 3600);
+/// The least time between two fetches, so that made-up key ids cannot flood the provider.
+const PAUSE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
+
+pub(super) struct Key {
+    pub(super) key: DecodingKey,
+    id: Option<String>,
+    algorithm: Value,
+}
+
+impl Key {
+    /// `None` for one that is not for signatures, or is of a type that is not known here.
+    fn read(entry: &Value) -> Option<Self> {
+        let is_for_signing = entry.get("use").is_none_or(|it| it == "sig") && entry["kty"] != "oct";
+        let jwk = Jwk::deserialize(entry).ok().filter(|_| is_for_signing)?;
+        Some(Self {
+            key: DecodingKey::from_jwk(&jwk).ok()?,
+            id: jwk.common.key_id,
+            algorithm: entry["alg"].clone(),
+        })
+    }
+
+    pub(super) fn fits(&self, header: &Header) -> bool {
+        (header.kid.is_none() || header.kid == self.id)
+            && (self.algorithm.is_null() || self.algorithm == json!(header.alg))
+    }
+}
+
+pub(super) struct Keys {
+    issuer: String,
+    issuer_url: Url,
+    jwks_url: Option<Url>,
+    latest: RwLock<Option<(Instant, Arc<[Key]>)>>,
+    last_try: Mutex<Option<Instant>>,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    issuer: String,
+    jwks_uri: String,
+}
+
+#[derive(Deserialize)]
+struct KeySet {
+    keys: Vec<Value>,
+}
+
+impl Keys {
+    pub(super) fn new(issuer: &str, issuer_url: Url, jwks_url: Option<Url>) -> Self {
+        Self {
+            issuer: issuer.to_owned(),
+            issuer_url,
+            jwks_url,
+            latest: RwLock::default(),
+            last_try: Mutex::default(),
+        }
+    }
+
+    pub(super) fn has_source_of(&self, other: &Self) -> bool {
+        (&self.issuer, &self.jwks_url) == (&other.issuer, &other.jwks_url)
+    }
+
+    /// The keys, fetched anew if `id` is not among them. `None` if there are none to be had.
+    pub(super) async fn having(self: &Arc<Self>, id: Option<&str>) -> Option<Arc<[Key]>> {
+        let has_it = |keys: &[Key]| id.is_none() || keys.iter().any(|key| key.id.as_deref() == id);
+        match self.latest().filter(|(_, keys)| has_it(keys)) {
+            Some((age, _)) if age < REFRESH_AGE => {}
+            Some(_) => drop(tokio::spawn(Arc::clone(self).refresh())),
+            // In a task, so that a client which hangs up does not waste the one fetch of a pause.
+            None => drop(tokio::spawn(Arc::clone(self).refresh()).await),
+        }
+        self.latest().map(|(_, keys)| keys)
+    }
+
+    fn latest(&self) -> Option<(Duration, Arc<[Key]>)> {
+        let latest = self
+            .latest
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
+        latest
+            .map(|(at, keys)| (at.elapsed(), keys))
+            .filter(|(age, _)| *age < MAX_AGE)
+    }
+
+    async fn refresh(self: Arc<Self>) {
+        let mut last_try = self.last_try.lock().await;
+        if last_try.is_some_and(|at| at.elapsed() < PAUSE) {
+            return;
+        }
+        match self.fetch().await {
+            Ok(keys) => {
+                *self.latest.write().unwrap_or_else(PoisonError::into_inner) =
+                    Some((Instant::now(), keys.into()))
+            }
+            Err(cause) => tracing::warn!("the identity provider gives no keys: {cause}"),
+        }
+        *last_try = Some(Instant::now());
+    }
+
+    pub(super) async fn fetch(&self) -> Result<Vec<Key>, String> {
+        let url = match &self.jwks_url {
+            Some(url) => url.clone(),
+            None => self.discover().await?,
+        };
+        let keys = Vec::from_iter(
+            get::<KeySet>(url.as_str())
+                .await?
+                .keys
+                .iter()
+                .filter_map(Key::read),
+        );
+        Some(keys)
+            .filter(|keys| !keys.is_empty())
+            .ok_or_else(|| format!("{url} has no key for signatures"))
+    }
+
+    /// By OpenID Connect Discovery, or else by RFC 8414.
+    async fn discover(&self) -> Result<Url, String> {
+        let origin = self.issuer_url.origin().ascii_serialization();
+        let path = self.issuer_url.path().trim_end_matches('/');
+        let metadata: Metadata =
+            match get(&format!("{origin}{path}/.well-known/openid-configuration")).await {
+                Ok(metadata) => metadata,
+                Err(first) => get(&format!(
+                    "{origin}/.well-known/oauth-authorization-server{path}"
+                ))
+                .await
+                .or(Err(first))?,
+            };
+        if metadata.issuer != self.issuer {
+            return Err(format!(
+                "it calls itself {:?}. Write `issuer` exactly so",
+                metadata.issuer
+            ));
+        }
+        private_url(&metadata.jwks_uri)
+            .ok_or_else(|| "its jwks_uri is not an https:// address".into())
+    }
+}
+
+async fn get<T: DeserializeOwned>(url: &str) -> Result<T, String> {
+    let request = tieline_web::client()?.get(url).timeout(TIMEOUT);
+    tieline_web::json(request)
+        .await
+        .map_err(|cause| format!("{url}: {cause}"))
+}

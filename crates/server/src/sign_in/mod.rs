@@ -1,0 +1,193 @@
+//! From a request's bearer token to a caller, or to the challenge that MCP prescribes.
+
+mod keys;
+mod verifier;
+
+use std::net::{IpAddr, Ipv6Addr};
+
+use axum::http::StatusCode;
+use axum::http::header::{AUTHORIZATION, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+use tieline_core::{Caller, Gateway};
+use url::Url;
+
+pub(crate) use verifier::Verifier;
+
+use crate::Server;
+use crate::http::{only, refusal};
+use crate::server::Current;
+
+const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
+
+/// Why a request is turned away. The reasons go into a header, so they are plain and hold no quote.
+enum Rejection {
+    NoToken,
+    Invalid(&'static str),
+    Forbidden(Caller, &'static str),
+    /// The identity provider's keys cannot be had.
+    Undecided,
+}
+
+pub(crate) async fn caller(
+    server: &Server,
+    current: &Current,
+    request: &Parts,
+    peer: IpAddr,
+) -> Result<Caller, Response> {
+    let access = current.gateway.access();
+    if !access.is_required() {
+        return Ok(Caller::local());
+    }
+    let identified = async {
+        let text = bearer(request)?;
+        match (access.token(text), &current.verifier) {
+            (Some(token), _) if token.is_operators => {
+                Err(Rejection::Invalid("This token is for the console only."))
+            }
+            (Some(token), _) if token.has_expired() => {
+                Err(Rejection::Invalid("The token has expired."))
+            }
+            (Some(token), _) => Ok(token.caller.clone()),
+            (None, Some(verifier)) => verifier.verify(access, text).await,
+            (None, None) => Err(Rejection::Invalid("The token is not known.")),
+        }
+    };
+    identified
+        .await
+        .map_err(|rejection| turn_away(server, current, request, peer, rejection))
+}
+
+/// Whatever `[auth]` says, and on loopback too. A caller's token is never an operator's.
+pub(crate) fn operator(
+    server: &Server,
+    current: &Current,
+    request: &Parts,
+    peer: IpAddr,
+) -> Result<Caller, Box<Response>> {
+    let identified = bearer(request).and_then(|text| match current.gateway.access().token(text) {
+        Some(token) if token.has_expired() => Err(Rejection::Invalid("The token has expired.")),
+        Some(token) if token.is_operators => Ok(token.caller.clone()),
+        Some(token) => Err(Rejection::Forbidden(
+            token.caller.clone(),
+            "This token is a caller's. The console needs an operator's.",
+        )),
+        None => Err(Rejection::Invalid("The token is not known.")),
+    });
+    identified.map_err(|rejection| turn_away(server, current, request, peer, rejection).into())
+}
+
+fn bearer(request: &Parts) -> Result<&str, Rejection> {
+    let header = only(&request.headers, AUTHORIZATION.as_str()).and_then(|it| it.split_once(' '));
+    let header = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    header
+        .map(|(_, token)| token.trim())
+        .filter(|it| !it.is_empty())
+        .ok_or(Rejection::NoToken)
+}
+
+/// The limit on failures never stops a good token. If it did, one bad client behind a shared
+/// address would lock everyone there out.
+fn turn_away(
+    server: &Server,
+    current: &Current,
+    request: &Parts,
+    peer: IpAddr,
+    rejection: Rejection,
+) -> Response {
+    let gateway = &current.gateway;
+    let (status, error, reason, caller) = match &rejection {
+        Rejection::NoToken => (
+            StatusCode::UNAUTHORIZED,
+            None,
+            "Send a token, as Authorization: Bearer TOKEN.",
+            None,
+        ),
+        Rejection::Invalid(reason) => (
+            StatusCode::UNAUTHORIZED,
+            Some("invalid_token"),
+            *reason,
+            None,
+        ),
+        Rejection::Forbidden(caller, reason) => (
+            StatusCode::FORBIDDEN,
+            Some("insufficient_scope"),
+            *reason,
+            Some(caller),
+        ),
+        Rejection::Undecided => {
+            let reply = refusal(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "The identity provider cannot be reached.",
+            );
+            return ([(RETRY_AFTER, "5")], reply).into_response();
+        }
+    };
+    let mut challenge = vec![r#"realm="tieline""#.to_owned()];
+    // Asking without a token is how a client learns where to sign in, so that is no failure.
+    if let Some(error) = error {
+        server.telemetry.sign_in_failed();
+        let client = current.perimeter.client(peer, &request.headers);
+        if let Err(wait) = (server.failed_sign_ins).spend(
+            &network(client),
+            gateway.settings().failed_sign_ins_per_minute,
+        ) {
+            let reply = refusal(
+                StatusCode::TOO_MANY_REQUESTS,
+                format!("Too many sign-ins have failed. {reason}"),
+            );
+            return ([(RETRY_AFTER, wait)], reply).into_response();
+        }
+        gateway.record_refusal(caller, &client.to_string(), reason);
+        challenge.push(format!(r#"error="{error}", error_description="{reason}""#));
+    }
+    if let (Some(oauth), Ok(url)) = (
+        gateway.access().oauth(),
+        Url::parse(&resource(gateway, request.uri.path())),
+    ) {
+        let origin = url.origin().ascii_serialization();
+        challenge.push(format!(
+            r#"resource_metadata="{origin}{METADATA_PATH}{}""#,
+            url.path()
+        ));
+        challenge.extend(
+            (!oauth.scopes.is_empty()).then(|| format!("scope={:?}", oauth.scopes.join(" "))),
+        );
+    }
+    let challenge = format!("Bearer {}", challenge.join(", "));
+    ([(WWW_AUTHENTICATE, challenge)], refusal(status, reason)).into_response()
+}
+
+/// Whoever has one IPv6 address has all of its /64.
+fn network(client: IpAddr) -> String {
+    match client {
+        IpAddr::V4(address) => address.to_string(),
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).to_string(),
+    }
+}
+
+/// What tokens are asked for, by a client that uses the transport at `path`.
+fn resource(gateway: &Gateway, path: &str) -> String {
+    let is_sse = gateway.settings().sse && path.trim_end_matches("/messages").ends_with("/sse");
+    gateway.settings().base_url() + if is_sse { "/sse" } else { "/mcp" }
+}
+
+/// The document of RFC 9728, if `path` asks for it.
+pub(crate) fn metadata(gateway: &Gateway, path: &str) -> Option<Value> {
+    let (oauth, rest) = (gateway.access().oauth()?, path.strip_prefix(METADATA_PATH)?);
+    let mut metadata = json!({
+        "resource": resource(gateway, rest),
+        "resource_name": "tieline",
+        "authorization_servers": [oauth.issuer.trim()],
+        "bearer_methods_supported": ["header"],
+    });
+    if !oauth.scopes.is_empty() {
+        metadata["scopes_supported"] = oauth
+            .scopes
+            .iter()
+            .flat_map(|it| it.split_whitespace())
+            .collect();
+    }
+    Some(metadata)
+}

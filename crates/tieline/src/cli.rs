@@ -1,0 +1,120 @@
+//! The command line.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use tieline_core::Kind;
+
+use crate::{approvals, client_config, token};
+
+/// One MCP server that gives AI assistants governed access to a company's own systems.
+#[derive(Parser)]
+pub(crate) struct Cli {
+    /// The configuration file
+    #[arg(
+        long,
+        global = true,
+        env = "TIELINE_CONFIG",
+        default_value = "connectors.toml",
+        value_name = "PATH"
+    )]
+    pub(crate) config: PathBuf,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Serve MCP on standard input and output, or over HTTP
+    Serve {
+        /// Serve Streamable HTTP at /mcp, on ADDR or else on `server.listen`
+        #[arg(long, value_name = "ADDR")]
+        http: Option<Option<SocketAddr>>,
+    },
+    /// Write a starter configuration
+    Init {
+        /// A Postgres database whose tables to list, and whose sensitive columns to hide or mask
+        #[arg(value_name = "DATABASE_URL")]
+        url: Option<String>,
+    },
+    /// Print what a client needs in its own configuration to use this server
+    ClientConfig(client_config::Options),
+    /// Print the JSON Schema of the configuration, for editors
+    Schema,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Validate the configuration, then reach each backend
+    Check {
+        /// Reach no backend
+        #[arg(long)]
+        offline: bool,
+    },
+    /// List the tools
+    Tools {
+        /// Print them as JSON, with their schemas
+        #[arg(long)]
+        json: bool,
+        /// List those of the token NAME
+        #[arg(long = "as", value_name = "NAME")]
+        caller: Option<String>,
+    },
+    /// Run a tool, with no model involved
+    Call {
+        tool: String,
+        /// A JSON object, or - to read one from standard input
+        #[arg(default_value = "{}")]
+        arguments: String,
+        /// Print the result as one line of JSON
+        #[arg(long)]
+        json: bool,
+        /// Run it with the roles and claims of the token NAME
+        #[arg(long = "as", value_name = "NAME")]
+        caller: Option<String>,
+    },
+    /// Print the SQL for a least-privilege role that matches the policy
+    Grants {
+        /// Needed if there is more than one database connector
+        connector: Option<String>,
+        /// The role's name
+        #[arg(long, default_value = "tieline")]
+        role: String,
+    },
+    /// Make tokens for HTTP
+    Token {
+        #[command(subcommand)]
+        command: token::Command,
+    },
+    /// Decide on held actions, such as mail that needs approval
+    Approvals {
+        #[command(subcommand)]
+        command: Option<approvals::Command>,
+    },
+    /// Print the lines of a build log that explain its failure. Needs no configuration
+    #[cfg(feature = "ci")]
+    ExplainLog {
+        /// The log, or - for standard input
+        file: PathBuf,
+        /// The size of the excerpt
+        #[arg(long, value_name = "N", default_value_t = tieline_ci::DEFAULT_EXCERPT_BYTES)]
+        max_bytes: usize,
+    },
+    #[cfg(feature = "knowledge")]
+    #[command(name = tieline_knowledge::READ_PDF, hide = true)]
+    ReadPdf,
+    /// Take a tour on a private Postgres that holds a sample shop
+    #[cfg(feature = "demo")]
+    Demo {
+        /// Keep serving after the tour, as on a terminal
+        #[arg(long)]
+        serve: bool,
+    },
+}
+
+/// The parser, with a version that says which connectors are inside.
+pub(crate) fn parser(kinds: &[Kind]) -> clap::Command {
+    let names = Vec::from_iter(kinds.iter().map(Kind::name)).join(", ");
+    let names = if names.is_empty() { "none" } else { &names };
+    let version = format!("{}\nconnectors: {names}", env!("CARGO_PKG_VERSION"));
+    Cli::command().version(&*version.leak())
+}

@@ -1,0 +1,141 @@
+//! `tieline init`.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::print;
+use crate::render::printable;
+
+const HEADING: &str = "\
+# tieline's configuration. `tieline check` validates it and reaches each backend.
+# Keep secrets out of it: ${VAR} and ${file:PATH} fill any string.
+";
+
+/// A section for each connector that this binary has, switched off.
+const SAMPLES: &[&str] = &[
+    #[cfg(feature = "email")]
+    r#"
+# Mail, with reports attached. With no `smtp`, it is written to .tieline/outbox.
+#[connectors.mail]
+#type = "email"
+#from = "Reports <reports@example.com>"
+#smtp = "${SMTP_URL:-}"
+#allow = ["*@example.com"]
+"#,
+    #[cfg(feature = "orders")]
+    r#"
+# Order lookup. Map your own schema with SELECTs under `orders`, `items` and `shipments`.
+#[connectors.orders]
+#type = "orders"
+#url = "${DATABASE_URL}"
+"#,
+    #[cfg(feature = "ci")]
+    r#"
+# Builds, logs and deployments.
+#[connectors.builds]
+#type = "ci"
+#token = "${GITHUB_TOKEN:-}"
+#repositories = ["acme/*"]
+"#,
+    #[cfg(feature = "knowledge")]
+    r#"
+# A folder of Markdown, text, HTML and PDF, for `search` and `fetch`.
+#[connectors.handbook]
+#type = "knowledge"
+#folder = "handbook"
+"#,
+    #[cfg(feature = "design")]
+    r#"
+# Figma files.
+#[connectors.figma]
+#type = "design"
+#token = "${FIGMA_TOKEN}"
+#files = ["https://www.figma.com/design/KEY/Name"]
+"#,
+];
+
+const DATABASE: &str = r#"
+# Read-only SQL. Nothing outside `tables` can be read.
+[connectors.main]
+type = "database"
+url = "${DATABASE_URL}"
+"#;
+
+pub(crate) async fn run(file: &Path, url: Option<&str>) -> Result<ExitCode> {
+    let name = file.display();
+    ensure!(
+        !file.exists(),
+        "{name} is there already. Move it away, or name another with --config"
+    );
+    let (database, report) = match url {
+        Some(url) => survey(url).await?,
+        None if cfg!(feature = "database") => {
+            let section = DATABASE
+                .replace("\n[", "\n#[")
+                .replace("\nt", "\n#t")
+                .replace("\nu", "\n#u");
+            (section + "#tables = [\"public.*\"]\n", String::new())
+        }
+        None => Default::default(),
+    };
+    let text = [HEADING, &database, &SAMPLES.concat()].concat();
+    File::create_new(file)
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .with_context(|| format!("cannot write {name}"))?;
+    let next = match url {
+        Some(_) => {
+            "Read it: the proposals go by names alone. The address is not in it, so keep DATABASE_URL set."
+        }
+        None => "Switch on the connectors that you need, by taking away the # before their lines.",
+    };
+    print(printable(&format!(
+        "{report}Wrote {name}. {next}\nThen run `tieline check`, and `tieline client-config` for your client."
+    )))
+}
+
+/// The section for the database at `url`, and what was found there.
+#[cfg(feature = "database")]
+async fn survey(url: &str) -> Result<(String, String)> {
+    let starter = tieline_database::starter(url)
+        .await
+        .map_err(anyhow::Error::msg)?;
+    ensure!(
+        !starter.found.is_empty(),
+        "this role can read no table in that database"
+    );
+    let tables = Vec::from_iter(starter.tables);
+    // JSON's strings are TOML's too.
+    let list = |entries: &[String]| {
+        let line = |it: &String| format!("    {},\n", serde_json::json!(it.replace("${", "$${")));
+        format!("[\n{}]", String::from_iter(entries.iter().map(line)))
+    };
+    let section = format!(
+        "{DATABASE}tables = {}\n\
+         # These do not exist for a query, and nor does a view that reads them or a masked column.\n\
+         hide = {}\n\
+         # A query sees a***@example.com, *** or NULL in place of these.\n\
+         mask = {}\n",
+        list(&tables),
+        list(&starter.hide),
+        list(&starter.mask),
+    );
+    let lists = [
+        ("Tables and views", starter.found),
+        ("To hide", starter.hide),
+        ("To mask", starter.mask),
+    ];
+    let report = lists.map(|(title, names)| {
+        let lines = String::from_iter(names.iter().map(|name| format!("  {name}\n")));
+        format!("{title}: {}\n{lines}\n", names.len())
+    });
+    Ok((section, report.concat()))
+}
+
+#[cfg(not(feature = "database"))]
+async fn survey(_: &str) -> Result<(String, String)> {
+    anyhow::bail!("this binary lacks the database connector. Run `tieline init` with no address")
+}

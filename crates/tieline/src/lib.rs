@@ -1,0 +1,184 @@
+//! The `tieline` command as a library, so that a company's own binary can add connectors to it.
+//! `docs/connectors.md` is the guide.
+
+mod approvals;
+mod cli;
+mod client_config;
+mod commands;
+#[cfg(feature = "demo")]
+mod demo;
+mod init;
+mod render;
+mod serve;
+mod token;
+
+use std::io::{Write, stdout};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::FromArgMatches;
+use tieline_core::Gateway;
+use tieline_core::config::{Config, json_schema};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+pub use async_trait::async_trait;
+pub use tieline_core::config::{ConfigError, Secret, Setup};
+pub use tieline_core::{
+    Call, Caller, Connector, Document, DocumentSource, Effect, ErrorKind, Finding, Hit, Hits, Kind,
+    Prompt, Resource, Resources, Tool, ToolError,
+};
+
+use crate::cli::{Cli, Command};
+
+/// The connectors that come with tieline.
+const KINDS: &[Kind] = &[
+    #[cfg(feature = "database")]
+    tieline_database::KIND,
+    #[cfg(feature = "email")]
+    tieline_email::KIND,
+    #[cfg(feature = "orders")]
+    tieline_orders::KIND,
+    #[cfg(feature = "ci")]
+    tieline_ci::KIND,
+    #[cfg(feature = "knowledge")]
+    tieline_knowledge::KIND,
+    #[cfg(feature = "design")]
+    tieline_design::KIND,
+];
+
+/// Runs the command line, with the connectors of the enabled features and the `private` ones.
+pub fn main(private: &[Kind]) -> ExitCode {
+    let kinds = [KINDS, private].concat();
+    let cli = Cli::from_arg_matches(&cli::parser(&kinds).get_matches());
+    let Cli { config, command } = cli.unwrap_or_else(|error| error.exit());
+    start_logging();
+    let ended = tokio::runtime::Runtime::new()
+        .map_err(Into::into)
+        .and_then(|runtime| {
+            let ended = runtime.block_on(run(Loader { config, kinds }, command));
+            // Drops the calls that are still running, which stops their work and writes their audit
+            // lines. It does not wait for the thread that reads standard input.
+            runtime.shutdown_timeout(Duration::from_millis(200));
+            ended
+        });
+    ended.unwrap_or_else(|error| {
+        let is_closed_pipe = |it: &std::io::Error| it.kind() == std::io::ErrorKind::BrokenPipe;
+        if !error.downcast_ref().is_some_and(is_closed_pipe) {
+            eprintln!("error: {error:#}");
+        }
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(loader: Loader, command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Serve { http } => serve::run(&loader, http).await,
+        Command::Token { command } => token::run(command),
+        Command::Init { url } => init::run(&loader.config, url.as_deref()).await,
+        Command::ClientConfig(options) => client_config::run(&loader.config, options),
+        Command::Schema => print(format_args!("{:#}", json_schema(&loader.kinds))),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                shell,
+                &mut cli::parser(&loader.kinds),
+                "tieline",
+                &mut script,
+            );
+            print(String::from_utf8(script)?)
+        }
+        Command::Check { offline } => {
+            loader
+                .briefly(async |it| commands::check(it, &loader.config, offline).await)
+                .await
+        }
+        Command::Tools { json, caller } => commands::tools(&loader.load()?, caller, json),
+        Command::Call {
+            tool,
+            arguments,
+            json,
+            caller,
+        } => {
+            loader
+                .briefly(async |it| commands::call(it, caller, &tool, &arguments, json).await)
+                .await
+        }
+        Command::Grants { connector, role } => {
+            loader
+                .briefly(async |it| print(commands::grants(it, connector.as_deref(), &role).await?))
+                .await
+        }
+        Command::Approvals { command } => {
+            loader
+                .briefly(async |it| approvals::run(it, command).await)
+                .await
+        }
+        #[cfg(feature = "ci")]
+        Command::ExplainLog { file, max_bytes } => commands::explain_log(&file, max_bytes),
+        #[cfg(feature = "knowledge")]
+        Command::ReadPdf => Ok(tieline_knowledge::read_pdf().map(|()| ExitCode::SUCCESS)?),
+        #[cfg(feature = "demo")]
+        Command::Demo { serve } => demo::run(serve).await,
+    }
+}
+
+/// A configuration file, and the connectors that it may name.
+struct Loader {
+    config: PathBuf,
+    kinds: Vec<Kind>,
+}
+
+impl Loader {
+    fn load(&self) -> Result<Gateway> {
+        Ok(Gateway::new(Config::load(&self.config)?, &self.kinds)?)
+    }
+
+    /// Runs `work` until it ends or a signal comes, and then waits for what must not be cut short.
+    async fn briefly(
+        &self,
+        work: impl AsyncFnOnce(&Gateway) -> Result<ExitCode>,
+    ) -> Result<ExitCode> {
+        let gateway = self.load()?;
+        let ended = tokio::select! {
+            biased;
+            () = interrupted()? => Ok(ExitCode::FAILURE),
+            ended = work(&gateway) => ended,
+        };
+        gateway.finish().await;
+        ended
+    }
+}
+
+/// Unlike `println!`, it does not panic when the reader has gone.
+fn print(text: impl std::fmt::Display) -> Result<ExitCode> {
+    writeln!(stdout(), "{text}")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Ends at Ctrl-C or SIGTERM, which it catches from the moment that it is made.
+fn interrupted() -> Result<impl Future<Output = ()>> {
+    let (mut interrupts, mut terminations) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
+    Ok(async move {
+        tokio::select! {
+            _ = interrupts.recv() => {}
+            _ = terminations.recv() => {}
+        }
+    })
+}
+
+/// To standard error, since standard output may be the protocol's. Libraries stay silent: their
+/// messages can hold queries, rows and addresses.
+fn start_logging() {
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_target(false);
+    let ours = Targets::new().with_target("tieline", tracing::Level::INFO);
+    tracing_subscriber::registry().with(lines).with(ours).init();
+}

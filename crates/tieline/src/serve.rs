@@ -1,0 +1,68 @@
+//! `tieline serve`, and its signals.
+
+use std::net::SocketAddr;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use tieline_core::Gateway;
+use tieline_core::config::Config;
+use tieline_server::Server;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::{Loader, interrupted};
+
+pub(crate) async fn run(loader: &Loader, http: Option<Option<SocketAddr>>) -> Result<ExitCode> {
+    let config = Config::load(&loader.config)?;
+    let listener = match http {
+        Some(address) => {
+            Some(tieline_server::listen(&config, address.unwrap_or(config.server().listen)).await?)
+        }
+        None => None,
+    };
+    on(loader, config, listener).await
+}
+
+/// Serves HTTP on `listener`, or else stdio. SIGHUP reloads; SIGTERM and Ctrl-C stop.
+pub(crate) async fn on(
+    loader: &Loader,
+    config: Config,
+    listener: Option<TcpListener>,
+) -> Result<ExitCode> {
+    let (mut hang_ups, stop) = (signal(SignalKind::hangup())?, interrupted()?);
+    let address = listener.as_ref().map(TcpListener::local_addr).transpose()?;
+    let placed = |config: Config| match address {
+        Some(address) => config.listening_on(address),
+        None => config,
+    };
+    let gateway = Gateway::new(placed(config), &loader.kinds)?;
+    let url = gateway.settings().base_url();
+    let server = Server::start(gateway, listener.is_some())
+        .with_context(|| loader.config.display().to_string())?;
+
+    let reloads = async {
+        while hang_ups.recv().await.is_some() {
+            let successor = |before: &Gateway| {
+                Ok(before.successor(placed(Config::load(&loader.config)?), &loader.kinds)?)
+            };
+            match server.reload(successor) {
+                Ok(()) => tracing::info!("reloaded the configuration"),
+                Err(error) => tracing::error!("the old configuration stays: {error:#}"),
+            }
+        }
+    };
+    let served = async {
+        let Some(listener) = listener else {
+            return server.serve_stdio(stop).await;
+        };
+        tracing::info!("serving {url}/mcp");
+        server.serve_http(listener, stop).await;
+        Ok(())
+    };
+    let ended = tokio::select! {
+        ended = served => ended,
+        () = reloads => Ok(()),
+    };
+    server.finish().await;
+    ended.map(|()| ExitCode::SUCCESS)
+}
