@@ -3,7 +3,37 @@
 # To try connectors.toml by hand on the sample shop:
 #   docker compose up --wait
 #   export SHOP_DATABASE_URL=postgres://postgres:postgres@127.0.0.1:54320/shop
+#
+# docs/shipping.md says how to run tieline itself beside them.
 services:
+  tieline:
+    profiles: [tieline]
+    image: ${TIELINE_IMAGE:-tieline}
+    build: .
+    environment:
+      SHOP_DATABASE_URL: postgres://postgres:postgres@postgres/shop
+      SMTP_URL: smtp://mailpit:1025
+      # A container's port is not loopback to the server, so callers need a token.
+      TIELINE__AUTH__TOKENS__ME__SHA256: ${TOKEN_SHA256:-}
+      TIELINE__AUTH__TOKENS__ME__ROLES: all
+      TIELINE__ROLES__ALL__TOOLS: "*"
+      TIELINE__ROLES__ALL__SOURCES: "*"
+    ports:
+      - 127.0.0.1:${TIELINE_PORT:-8080}:8080
+    volumes:
+      - ./connectors.toml:/etc/tieline/connectors.toml:ro
+      - state:/var/lib/tieline
+    read_only: true
+    tmpfs: /tmp
+    cap_drop: [ALL]
+    stop_grace_period: 60s
+    depends_on:
+      postgres: { condition: service_healthy }
+      mailpit: { condition: service_healthy }
+    healthcheck:
+      test: ["CMD", "bash", "-c", ": </dev/tcp/127.0.0.1/8080"]
+      interval: 2s
+
   postgres:
     image: ${POSTGRES_IMAGE:-postgres:15}
     command: postgres -c fsync=off -c jit=off
@@ -48,3 +78,6 @@ services:
       test: wget --quiet --spider http://127.0.0.1:3000/api/healthz
       interval: 1s
       retries: 60
+
+volumes:
+  state:

@@ -26,6 +26,9 @@ use_tools() {
   for folder in "$HOME/.cargo/bin" /usr/sbin "$tools"/conda/*/bin "$tools"/debian/usr/{sbin,bin,lib/postgresql/*/bin}; do
     [[ ! -d $folder || :$PATH: == *:$folder:* ]] || PATH=$PATH:$folder
   done
+  # This one is here only if the machine's own is too old.
+  folder=$tools/conda/nodejs/bin
+  [[ ! -d $folder || $PATH == $folder:* ]] || PATH=$folder:$PATH
   for folder in "$tools"/debian/{usr/,}lib/*-linux-gnu; do
     [[ ! -d $folder || :${LD_LIBRARY_PATH:-}: == *:$folder:* ]] ||
       export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
@@ -75,6 +78,8 @@ is_present() {
       ;;
     postgres) has initdb || exists '/usr/lib/postgresql/*/bin/initdb' ;;
     python) python3 -c 'import ensurepip' 2>/dev/null ;;
+    node) has npm && node -e 'process.exit(+(parseInt(process.versions.node) < 22))' ;;
+    chromium) [ -n "${CHROMIUM:-}" ] || has chromium ;;
     *) has "$1" ;;
   esac
 }
@@ -91,8 +96,8 @@ need() {
       libclang) get libclang-dev - - ;;
       postgres) get postgresql postgresql postgresql ;;
       python) get python3-venv python python ;;
-      mailpit | gitea) get - "$name" "$name" ;;
-      npm) get npm node nodejs ;;
+      mailpit | gitea | actionlint) get - "$name" "$name" ;;
+      node) get - node nodejs ;;
       *) get "$name" "$name" "$name" ;;
     esac
     use_tools

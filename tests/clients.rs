@@ -1,8 +1,9 @@
 //! The official Python and TypeScript clients, over both transports.
 
-use std::process::Command;
+use std::io::Write;
+use std::process::{Command, Stdio};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tieline_testkit::{Outcome, Project};
 
 use crate::database::slow;
@@ -13,6 +14,27 @@ pub(crate) fn through(client: &str, server: &Value, calls: &Value) -> Value {
     let mut command = Command::new(repository("tests/clients/run"));
     let printed = Outcome::of(command.args([client, &server.to_string(), &calls.to_string()]));
     serde_json::from_str(&printed.success()).unwrap()
+}
+
+/// Runs `tests/clients/NAME.mjs`, and returns what it prints.
+pub(crate) fn script(name: &str, argument: &Value) -> Value {
+    let mut command = Command::new(repository("tests/clients/run"));
+    let printed = Outcome::of(command.args([name, &argument.to_string()])).success();
+    serde_json::from_str(printed.lines().last().unwrap()).unwrap()
+}
+
+/// A mock's replies by route, completed and validated by the OpenAPI description of `service`.
+pub(crate) fn completed(service: &str, replies: &Value) -> Map<String, Value> {
+    let mut command = Command::new(repository("tests/clients/run"));
+    command
+        .args(["openapi", service])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
+    let mut script = command.spawn().unwrap();
+    let input = script.stdin.as_mut().unwrap();
+    input.write_all(replies.to_string().as_bytes()).unwrap();
+    serde_json::from_slice(&script.wait_with_output().unwrap().stdout)
+        .expect("a reply is not valid")
 }
 
 pub(crate) fn on_stdio(project: &Project) -> Value {

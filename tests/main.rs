@@ -4,13 +4,23 @@ mod ci;
 mod cli;
 mod clients;
 mod config;
+mod conformance;
+mod console;
 mod database;
+mod design;
 mod email;
 mod http;
+mod knowledge;
 mod orders;
 mod protocol;
+mod reference;
+mod released;
+mod shipping;
+mod soak;
 
 use std::path::{Path, PathBuf};
+
+use serde_json::Value;
 
 const REVISIONS: [&str; 3] = ["2025-06-18", "2025-11-25", "2026-07-28"];
 
@@ -18,4 +28,20 @@ fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("../..")
         .join(path)
+}
+
+/// The schema and the data of the sample shop.
+const SHOP: &str = concat!(
+    include_str!("../migrations/shop/0001_schema.sql"),
+    include_str!("../migrations/shop/sample_data.sql"),
+    include_str!("../migrations/shop/tickets.sql"),
+);
+
+/// One field of each item of a list.
+fn column(list: &Value, name: &str) -> Value {
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it[name].clone())
+        .collect()
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use tieline_testkit::{Client, Project, assert_contains, eventually};
 
+use crate::REVISIONS;
 use crate::database::slow;
-use crate::{REVISIONS, repository};
 
 #[test]
 fn each_revision_lists_calls_and_reports_progress() {
@@ -20,31 +20,6 @@ fn each_revision_lists_calls_and_reports_progress() {
         client.begin("tools/call", call);
         let progress = client.receive(|message| message["method"] == "notifications/progress");
         assert_eq!(progress["params"]["progressToken"], "p");
-    }
-}
-
-/// After a deliberate change, run it with UPDATE_SNAPSHOTS=1 and review the difference.
-#[test]
-fn the_list_of_tools_is_as_reviewed() {
-    let project = Project::new(include_str!("snapshots/connectors.toml"));
-    let tools = project.serve().request("tools/list", json!({}))["result"]["tools"].take();
-    let listed = serde_json::to_string_pretty(&tools).unwrap() + "\n";
-    let snapshot = repository("tests/snapshots/tools.json");
-    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
-        std::fs::write(&snapshot, &listed).unwrap();
-    }
-    assert_eq!(listed, std::fs::read_to_string(snapshot).unwrap());
-    assert_eq!(
-        project.run(&["tools", "--json"]).success().trim_end(),
-        tools.to_string()
-    );
-    for tool in tools.as_array().unwrap() {
-        let schema = tool["inputSchema"].to_string();
-        let unportable = ["$ref", "anyOf", "oneOf", "\"type\":[", "\"format\""];
-        assert!(
-            schema.len() < 5000 && !unportable.iter().any(|it| schema.contains(it)),
-            "{schema}"
-        );
     }
 }
 

@@ -2,15 +2,13 @@
 //! completed and validated by GitHub's OpenAPI description.
 
 use std::collections::VecDeque;
-use std::io::Write;
-use std::process::{Command, Stdio};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use serde_json::{Map, Value, json};
 use tieline_testkit::{Project, WebReply, WebRequest, WebServer};
 
 use super::{failing_log, token};
-use crate::repository;
+use crate::clients::completed;
 
 pub(super) const RED: &str = "2222222222222222222222222222222222222222";
 pub(super) const GREEN: &str = "1111111111111111111111111111111111111111";
@@ -87,23 +85,7 @@ fn replies() -> Value {
     all.into()
 }
 
-static REPLIES: LazyLock<Map<String, Value>> = LazyLock::new(|| {
-    let mut command = Command::new(repository("tests/clients/run"));
-    let mut complete = command
-        .arg("github")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    complete
-        .stdin
-        .as_mut()
-        .unwrap()
-        .write_all(replies().to_string().as_bytes())
-        .unwrap();
-    serde_json::from_slice(&complete.wait_with_output().unwrap().stdout)
-        .expect("a reply is not valid")
-});
+static REPLIES: LazyLock<Map<String, Value>> = LazyLock::new(|| completed("github", &replies()));
 
 fn answer(request: &WebRequest, logs: &str) -> WebReply {
     let route = request.path.trim_start_matches("/api/v3");

@@ -1,5 +1,6 @@
 mod connections;
 mod errors;
+mod generated;
 mod guard;
 mod limits;
 mod named;

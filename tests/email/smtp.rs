@@ -116,7 +116,7 @@ fn a_token_is_kept_and_is_refreshed_when_refused_or_about_to_expire() {
         assert_eq!(provider.requests().len(), fetched);
     }
     assert_eq!(
-        provider.requests()[1].body,
+        String::from_utf8_lossy(&provider.requests()[1].body),
         "grant_type=refresh_token&client_id=id&client_secret=s%261&refresh_token=refresh1"
     );
     assert_contains(project.run(&["check"]).failure(), "invalid_grant");
@@ -127,7 +127,7 @@ fn a_token_is_kept_and_is_refreshed_when_refused_or_about_to_expire() {
     );
     as_itself.run(&["check"]).failure();
     assert_contains(
-        &provider.requests()[4].body,
+        String::from_utf8_lossy(&provider.requests()[4].body),
         "grant_type=client_credentials",
     );
 }

@@ -15,11 +15,7 @@ fn mail_section(port: u16, keys: &str) -> String {
 
 #[test]
 fn a_late_order_is_looked_up_and_its_customer_mailed_by_reference() {
-    let shop = [
-        include_str!("../../migrations/shop/0001_schema.sql"),
-        include_str!("../../migrations/shop/sample_data.sql"),
-    ];
-    let (database, mailpit) = (Database::new(&shop.concat()), Mailpit::shared());
+    let (database, mailpit) = (Database::new(crate::SHOP), Mailpit::shared());
     let address = database.sql(
         "SELECT email FROM customers c JOIN orders o ON o.customer_id = c.id WHERE number = 10248",
     );

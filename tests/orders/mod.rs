@@ -3,20 +3,14 @@ mod mail;
 use serde_json::{Value, json};
 use tieline_testkit::{Client, Database, Project, assert_contains, eventually, grown_shop};
 
+use crate::column;
+
 const MAPPING: &str = include_str!("../../examples/mappings/warehouse.toml");
 
 fn warehouse(config: &str) -> (Database, Project) {
     let database = Database::new(include_str!("warehouse.sql"));
     let project = Project::new(config).env("SHOP_DATABASE_URL", &database.url());
     (database, project)
-}
-
-fn column(list: &Value, field: &str) -> Value {
-    list.as_array()
-        .unwrap()
-        .iter()
-        .map(|entry| entry[field].clone())
-        .collect()
 }
 
 fn count(client: &mut Client, mut filters: Value) -> usize {

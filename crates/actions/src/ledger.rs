@@ -245,7 +245,7 @@ impl<A: Action> Ledger<A> {
     }
 
     fn stale_answer(&self) -> ToolError {
-        ErrorKind::Refused.error(format!(
+        ErrorKind::Unknown.error(format!(
             "This answer is not for a {} that is waiting: that has expired, was decided on, \
              or had other content. Nothing was done.",
             A::NOUN

@@ -72,8 +72,7 @@ mod tests {
 
     #[test]
     fn clipped_text_fits_and_is_a_prefix() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..2000 {
+        for mut random in tieline_testkit::fuzz::cases(2000) {
             let text: String = (0..random.usize(..40))
                 .map(|_| {
                     random

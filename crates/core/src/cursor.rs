@@ -52,13 +52,14 @@ mod tests {
     fn only_the_same_text_from_the_same_caller_with_the_same_question_is_read() {
         let (owner, other) = (Caller::local(), Caller::operator("root"));
         let read = |caller, question, text: &str| decode::<String>(caller, &question, text).ok();
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..100 {
+        for mut random in tieline_testkit::fuzz::cases(200) {
             let position = String::from_iter((0..random.usize(..20)).map(|_| random.char(..)));
             let text = encode(&owner, &"late", &position);
             assert_eq!(read(&owner, "late", &text), Some(position));
             assert_eq!(read(&owner, "paid", &text), None);
             assert_eq!(read(&other, "late", &text), None);
+            let mutant = tieline_testkit::fuzz::mutant(&mut random, &[&text]);
+            assert!(mutant.trim() == text || read(&owner, "late", &mutant).is_none());
             let cut = random.usize(..text.len());
             assert_eq!(read(&owner, "late", &text[..cut]), None);
             assert_eq!(

@@ -4,7 +4,7 @@ use crate::Question;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// The caller has no tool, prompt or resource of this name.
+    /// The caller has no such tool, prompt, resource or open question. MCP makes it a protocol error.
     Unknown,
     /// The arguments are wrong.
     Invalid,

@@ -100,6 +100,8 @@ pub(crate) fn ascii_domain(domain: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use tieline_testkit::fuzz;
+
     use super::*;
 
     #[test]
@@ -158,6 +160,38 @@ mod tests {
             "a@good.test (x)",
         ] {
             assert!(Mailbox::parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn whatever_is_accepted_is_one_plain_address_that_lettre_reads_alike() {
+        let samples = [
+            "Ann Lee <a.b+c@Example.com>",
+            "\"x, y\" <a@bücher.example>",
+            "a%b!c@[127.0.0.1]",
+            "\"a@b\"@c.d",
+            "=?utf-8?q?a?=@x.y",
+            "a@b.c, d@e.f",
+        ];
+        for mut random in fuzz::cases(5000) {
+            let Ok(Mailbox { name, address }) =
+                Mailbox::parse(&fuzz::mutant(&mut random, &samples))
+            else {
+                continue;
+            };
+            assert!(
+                address
+                    .bytes()
+                    .all(|it| it.is_ascii_graphic() && !b"<>\",;%!\\()[]:".contains(&it)),
+                "{address}"
+            );
+            assert!(!name.unwrap_or_default().contains(['\r', '\n', '@']));
+            assert_eq!(Mailbox::parse(&address).unwrap().address, address);
+            let parsed: lettre::Address = address.parse().expect(&address);
+            assert_eq!(
+                address.split_once('@'),
+                Some((parsed.user(), parsed.domain()))
+            );
         }
     }
 }

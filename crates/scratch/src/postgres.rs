@@ -124,7 +124,7 @@ impl Postgres {
     }
 
     /// One of Postgres's programs, from the folder that holds `initdb`.
-    fn program(name: &str) -> Result<PathBuf> {
+    pub fn program(name: &str) -> Result<PathBuf> {
         // Debian and Ubuntu keep the server's programs off the PATH.
         let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten();
         let mut folders: Vec<_> = versions.flatten().map(|it| it.path().join("bin")).collect();

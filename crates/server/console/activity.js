@@ -77,7 +77,8 @@ async function calls() {
       return fill(shown, h("div", { className: "padded empty" }, muted(text)));
     }
     const points = matching.map((it) => ({ time: it.time, took: it.duration_ms, hasFailed: hasFailed(it) }));
-    const more = matching.length > MOST_ROWS && h("small", { className: "padded" }, `The newest ${MOST_ROWS} are listed.`);
+    const more =
+      matching.length > MOST_ROWS && h("small", { className: "padded" }, `The newest ${MOST_ROWS} are listed.`);
     fill(shown, summary(matching), plot(points), table("Calls", COLUMNS, matching.slice(0, MOST_ROWS).map(row)), more);
   }
 

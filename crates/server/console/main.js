@@ -61,7 +61,10 @@ async function show() {
     if (mine !== turn) return;
     const name = h("span", { className: "muted" }, operator.replace("operator:", ""));
     fill(account, name, h("button", { onclick: signOut }, "Sign out"));
-    fill(menu, ...PAGES.map((it) => h("a", { href: `#${it.path}`, ariaCurrent: it === page ? "page" : null }, it.title)));
+    fill(
+      menu,
+      ...PAGES.map((it) => h("a", { href: `#${it.path}`, ariaCurrent: it === page ? "page" : null }, it.title)),
+    );
     content = await page.build(entry?.replace(/\W/g, ""));
   } catch (error) {
     content = [problem(error)];

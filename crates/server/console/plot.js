@@ -25,7 +25,9 @@ export function plot(points) {
   }
 
   const levels = Array.from({ length: highest - lowest + 1 }, (_, step) => lowest + step);
-  const rules = levels.map((it) => placed(h("div", { className: "rule" }, h("small", {}, duration(10 ** it))), it, first));
+  const rules = levels.map((it) =>
+    placed(h("div", { className: "rule" }, h("small", {}, duration(10 ** it))), it, first),
+  );
   const marks = points.map(({ time, took, hasFailed }) =>
     placed(h("i", { className: hasFailed ? "failed" : "", title: duration(took) }), power(took), time),
   );

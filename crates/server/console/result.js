@@ -35,5 +35,9 @@ function list(items) {
   if (records.length < items.length) return h("ul", {}, ...items.map((it) => h("li", {}, show(it))));
   const names = [...new Set(records.flatMap((record) => [...record.keys()]))];
   const cells = records.map((record) => names.map((name) => show(record.get(name))));
-  return table("Entries", names.map((name) => ({ name })), cells);
+  return table(
+    "Entries",
+    names.map((name) => ({ name })),
+    cells,
+  );
 }

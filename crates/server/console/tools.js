@@ -22,7 +22,8 @@ let fields = 0;
 export async function toolsPage(name) {
   /** @type {Tool[]} */
   const tools = await ask("tools");
-  if (tools.length === 0) return [muted("No role of yours grants a tool. Add roles to your entry under [console.operators].")];
+  if (tools.length === 0)
+    return [muted("No role of yours grants a tool. Add roles to your entry under [console.operators].")];
   const open = tools.find((tool) => tool.name === name) ?? tools[0];
   const entries = tools.map((tool) => ({ href: `#tools/${tool.name}`, isOpen: tool === open, children: [tool.name] }));
   return [split("Tools", entries, trial(open))];
@@ -34,7 +35,12 @@ function trial(tool) {
   const inputs = group(tool.inputSchema);
   const took = h("small", {}, "or Ctrl+Enter");
   const output = h("div", { className: "output", ariaLive: "polite" });
-  const form = h("form", {}, inputs.node, h("div", { className: "bar" }, h("button", { className: "primary" }, "Run"), took));
+  const form = h(
+    "form",
+    {},
+    inputs.node,
+    h("div", { className: "bar" }, h("button", { className: "primary" }, "Run"), took),
+  );
   let isRunning = false;
 
   form.onkeydown = (event) => {
@@ -50,7 +56,13 @@ function trial(tool) {
     fill(took, duration(performance.now() - began));
     isRunning = false;
   };
-  const title = h("h2", { tabIndex: -1 }, tool.name, " ", reads ? badge("ok", "reads") : badge("warning", "sends for real"));
+  const title = h(
+    "h2",
+    { tabIndex: -1 },
+    tool.name,
+    " ",
+    reads ? badge("ok", "reads") : badge("warning", "sends for real"),
+  );
   return h("article", { className: "card padded" }, title, muted(tool.description), form, output);
 }
 

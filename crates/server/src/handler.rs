@@ -172,6 +172,13 @@ impl ServerHandler for Handler {
         let (visit, _running) = (self.visit(&context)?, self.server.calls.token());
         let mut result =
             Self::run_tool(&visit, &request, elicitation::answer_in(&request), &context).await;
+        if let Some(error) = result
+            .as_ref()
+            .err()
+            .filter(|it| it.kind() == ErrorKind::Unknown)
+        {
+            return Err(ErrorData::invalid_params(error.to_string(), None));
+        }
         if let Some(question) = result.as_ref().err().and_then(ToolError::question) {
             if elicitation::client_retries(&context) {
                 return Ok(elicitation::input_required(question).into());
@@ -186,7 +193,6 @@ impl ServerHandler for Handler {
                 result.structured_content = Some(value);
                 result
             }
-            Err(error) if error.kind() == ErrorKind::Unknown => return Err(protocol_error(error)),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.message())]),
         };
         Ok(result.into())

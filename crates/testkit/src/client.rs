@@ -32,6 +32,23 @@ pub(crate) fn handshake(revision: &str, capabilities: &Value) -> Value {
     json!({"protocolVersion": revision, "capabilities": capabilities, "clientInfo": client})
 }
 
+/// The structured result in a reply, or the text of its error. That of a protocol error begins with
+/// its code.
+#[track_caller]
+pub(crate) fn tool_result(reply: &Value) -> Result<Value, String> {
+    if let Some(message) = reply["error"]["message"].as_str() {
+        return Err(format!("{}: {message}", reply["error"]["code"]));
+    }
+    let text = reply["result"]["content"][0]["text"].as_str();
+    let text = text.unwrap_or_else(|| panic!("not a tool result: {reply}"));
+    if reply["result"]["isError"] == true {
+        return Err(text.to_owned());
+    }
+    let structured = &reply["result"]["structuredContent"];
+    assert_eq!(text, structured.to_string());
+    Ok(structured.clone())
+}
+
 impl Client {
     pub fn start(project: &Project, revision: &str, capabilities: Value) -> Self {
         let mut command = project.command(&["serve"]);
@@ -123,15 +140,7 @@ impl Client {
     /// The structured result of a call that was begun, or the text of its tool error.
     #[track_caller]
     pub fn finish_call(&mut self, id: u64) -> Result<Value, String> {
-        let reply = self.reply(id);
-        let text = reply["result"]["content"][0]["text"].as_str();
-        let text = text.unwrap_or_else(|| panic!("not a tool result: {reply}"));
-        if reply["result"]["isError"] == true {
-            return Err(text.to_owned());
-        }
-        let structured = &reply["result"]["structuredContent"];
-        assert_eq!(text, structured.to_string());
-        Ok(structured.clone())
+        tool_result(&self.reply(id))
     }
 
     #[track_caller]

@@ -81,10 +81,17 @@ impl Project {
         fs::write(path, contents).unwrap();
     }
 
-    /// The binary that cargo built beside the running test.
+    /// `TIELINE_TEST_BINARY`, else the one that cargo built beside the running test.
     pub fn binary() -> PathBuf {
+        if let Some(binary) = std::env::var_os("TIELINE_TEST_BINARY") {
+            return binary.into();
+        }
         let test = std::env::current_exe().unwrap();
         test.parent().unwrap().with_file_name("tieline")
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
     }
 
     /// Runs elsewhere than in the folder and far from UTC, so that nothing leans on either.
@@ -121,7 +128,7 @@ impl Project {
 }
 
 /// A process that is killed when this is dropped.
-pub(crate) struct Process(pub(crate) Child);
+pub struct Process(pub Child);
 
 impl Drop for Process {
     fn drop(&mut self) {
@@ -129,10 +136,20 @@ impl Drop for Process {
     }
 }
 
-/// The most memory that a process has held. Where there is no /proc, what it holds now.
+/// The most memory that a process has held.
 pub fn peak_megabytes(process: u32) -> u64 {
+    memory(process, "VmHWM:")
+}
+
+/// The memory that a process holds now, without the pages of its program.
+pub fn megabytes(process: u32) -> u64 {
+    memory(process, "RssAnon:")
+}
+
+/// Where there is no /proc, all that it holds now.
+fn memory(process: u32, field: &str) -> u64 {
     let kilobytes = match fs::read_to_string(format!("/proc/{process}/status")) {
-        Ok(status) => status.split("VmHWM:").nth(1).unwrap().to_owned(),
+        Ok(status) => status.split(field).nth(1).unwrap().to_owned(),
         Err(_) => Outcome::of(Command::new("ps").args(["-o", "rss=", "-p", &process.to_string()]))
             .success(),
     };

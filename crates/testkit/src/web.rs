@@ -12,7 +12,7 @@ pub struct WebRequest {
     pub path: String,
     /// By their names in lower case.
     pub headers: HashMap<String, String>,
-    pub body: String,
+    pub body: Vec<u8>,
 }
 
 pub struct WebReply {
@@ -81,10 +81,12 @@ fn read(stream: &TcpStream) -> io::Result<WebRequest> {
     let length = headers
         .get("content-length")
         .map_or(0, |length| length.parse().unwrap());
+    let mut body = vec![0; length];
+    reader.read_exact(&mut body)?;
     Ok(WebRequest {
         method: first.next().unwrap(),
         path: first.next().unwrap(),
-        body: io::read_to_string(reader.take(length))?,
+        body,
         headers,
     })
 }

@@ -53,3 +53,39 @@ fn cost(line: &str) -> usize {
             .count()
         + 2
 }
+
+#[cfg(test)]
+mod tests {
+    use tieline_testkit::fuzz;
+
+    use super::*;
+
+    #[test]
+    fn any_log_gives_an_excerpt_that_fits_however_its_bytes_arrive() {
+        let samples = [
+            "2026-01-01T00:00:00.1234567Z ##[group]Run make\n",
+            "\x1b[31merror\x1b[0m: no 東京 in src/a.rs:1:2\n  at a.b(C.java:3)\n",
+            "10%\r50%\r100%\r\n",
+            "##[error]Process completed with exit code 1.\n",
+            "password=hunter2 https://a:b@c/\n-----BEGIN PRIVATE KEY-----\n",
+            "Traceback (most recent call last):\n\t\"quoted\"\n\n",
+        ];
+        for mut random in fuzz::cases(100) {
+            let mut log = String::from_iter(
+                (0..random.usize(..80)).map(|_| fuzz::mutant(&mut random, &samples)),
+            )
+            .into_bytes();
+            log.insert(random.usize(..=log.len()), random.u8(..));
+            let (size, (first, second)) = (
+                random.usize(..3000),
+                log.split_at(random.usize(..log.len())),
+            );
+            let excerpt = explain(log.as_slice(), size).unwrap();
+            assert!(
+                excerpt.len() <= size && !excerpt.contains(['\x1b', '\r', '\0']),
+                "{size}: {excerpt:?}"
+            );
+            assert_eq!(explain(first.chain(second), size).unwrap(), excerpt);
+        }
+    }
+}

@@ -70,6 +70,8 @@ pub(super) fn variables(text: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use tieline_testkit::fuzz;
+
     use super::*;
 
     fn filled(text: &str) -> Result<String, String> {
@@ -107,6 +109,19 @@ mod tests {
             let problem = filled(text).unwrap_err();
             assert!(problem.contains(cause), "{problem}");
             assert!(!problem.contains("hunter"), "{problem}");
+        }
+    }
+
+    #[test]
+    fn any_text_can_be_escaped_and_any_value_is_filled_in_as_it_is() {
+        let samples = ["a${A}b", "${B:-x}$${C}", "$$${", "${ A :- }}", "{$}"];
+        for mut random in fuzz::cases(2000) {
+            let text = fuzz::mutant(&mut random, &samples);
+            let fill =
+                |template: &str| fill(template, Path::new("."), &|_| Some(format!("<{text}>")));
+            assert_eq!(fill(&text.replace("${", "$${")).as_ref(), Ok(&text));
+            assert_eq!(fill("${A}"), Ok(format!("<{text}>")));
+            assert!(fill(&text).is_ok() || text.contains("${"));
         }
     }
 }

@@ -36,7 +36,7 @@ use crate::validate::{self, Fault, Names};
 use crate::{Access, Object, Prompt, schema};
 
 pub(crate) const NAME_RULE: &str =
-    "a name has up to 40 lower-case letters, digits and underscores, and begins with a letter";
+    "a name has up to 64 lower-case letters, digits and underscores, and begins with a letter";
 
 /// A fault in the configuration. It names the file, the key and the mend, and never a value.
 #[derive(Debug, thiserror::Error)]

@@ -28,6 +28,7 @@ use crate::audit::Subject;
 use crate::budget::clip;
 use crate::call::Shared;
 use crate::config::{ServerSettings, StateLocation};
+use crate::tool::SAFE_NAME_LENGTH;
 use crate::{
     Access, Call, Caller, Connector, ErrorKind, Finding, Object, Origin, Prompt, Tool, ToolError,
     suggest,
@@ -175,10 +176,16 @@ impl Gateway {
                 .map(String::as_str),
         );
         let sources = Vec::from_iter(self.connectors());
-        let mut all = vec![(
-            "server",
-            [vec![audit], self.access.check(&grantable, &sources)].concat(),
-        )];
+        let mut own = [vec![audit], self.access.check(&grantable, &sources)].concat();
+        let long = grantable
+            .iter()
+            .filter(|name| name.len() > SAFE_NAME_LENGTH);
+        own.extend(long.map(|name| {
+            Finding::Warning(format!(
+                "some clients leave out `{name}`, which has over {SAFE_NAME_LENGTH} characters"
+            ))
+        }));
+        let mut all = vec![("server", own)];
         all.extend(join_all(checks).await);
         all
     }

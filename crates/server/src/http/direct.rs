@@ -46,7 +46,7 @@ struct Meta<'a> {
     #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
     _capabilities: ClientCapabilities,
     #[serde(rename = "io.modelcontextprotocol/clientInfo")]
-    _client: Implementation,
+    _client: Option<Implementation>,
     traceparent: Option<String>,
 }
 

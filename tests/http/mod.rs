@@ -1,3 +1,10 @@
+mod identity;
+mod operations;
+mod replicas;
+mod roles;
+mod sign_in;
+mod sse;
+
 use std::io::Read;
 
 use serde_json::json;
@@ -69,4 +76,25 @@ fn without_authentication_only_loopback_is_served() {
         .run(&["serve", "--http", "192.0.2.1:8080"])
         .failure();
     assert_contains(refusal, "not a loopback address");
+}
+
+#[test]
+fn a_plain_call_gets_the_same_reply_as_one_that_goes_through_rmcp() {
+    let (_database, project) = slow("");
+    let server = project.serve_http();
+    for sql in [
+        r#"SELECT 1.5::float8, E'"\\\n\u2028東', 2::int8 ^ 62"#,
+        "SELECT nothing",
+        "",
+    ] {
+        let (headers, mut body) =
+            server.prepare_call("2026-07-28", "database_query", json!({"sql": sql}));
+        let plain = server.post(&headers, &body.to_string());
+        body["params"]["_meta"]["example.com/extra"] = json!(1);
+        let other = server.post(&headers, &body.to_string());
+        assert_eq!(
+            (plain.status, plain.message()),
+            (other.status, other.message())
+        );
+    }
 }

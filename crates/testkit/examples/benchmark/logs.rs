@@ -1,6 +1,4 @@
 //! Times `tieline explain-log` on made-up logs of growing size, and on one huge line.
-//!
-//!     cargo build --release && cargo run --release -p tieline-testkit --example log-benchmark
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -33,7 +31,7 @@ fn lines() -> Vec<u8> {
     text.into_bytes()
 }
 
-fn main() {
+pub(crate) fn run() {
     let (lines, one_line) = (lines(), b"word ".repeat(MEGABYTE / 5));
     println!("{:20}{:>8}{:>10}", "log", "MB/s", "peak MB");
     for (name, part, megabytes) in [

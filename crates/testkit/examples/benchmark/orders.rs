@@ -1,6 +1,4 @@
 //! Times the order tools on a shop of 50,000 orders and on one of 5 million.
-//!
-//!     cargo build --release && cargo run --release -p tieline-testkit --example orders-benchmark
 
 use std::time::Instant;
 
@@ -28,7 +26,7 @@ const LOOKUPS: [Lookup; 5] = [
     ("shipping", "order_shipping", |n| json!({"order_number": n})),
 ];
 
-fn main() {
+pub(crate) fn run() {
     let projects = SIZES.map(|orders| {
         let url = Database::new(&grown_shop(orders)).url();
         Project::new(&format!("[server]\ncalls_per_minute = 1000000\n[connectors.shop]\ntype = 'orders'\nurl = '{url}'"))
@@ -46,13 +44,10 @@ fn main() {
             let order = (round * CALLS + call) * 2_654_435_761 % SIZES[shop];
             let began = Instant::now();
             let result = clients[shop].call(tool, arguments(order)).unwrap();
-            times[shop].push(began.elapsed());
+            times[shop].push(began.elapsed().as_secs_f64() * 1000.0);
             assert_ne!(result["orders"], json!([]));
         }
-        let [small, large] = times.map(|mut times| {
-            times.sort();
-            times[times.len() / 2].as_secs_f64() * 1000.0
-        });
+        let [small, large] = times.map(crate::median);
         worst = worst.max(large / small);
         println!("{name:20}{small:12.2}{large:12.2}{:8.2}", large / small);
     }

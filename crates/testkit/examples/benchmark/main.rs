@@ -1,0 +1,35 @@
+//! The figures of `docs/performance.md`. `./scripts/benchmark` runs it.
+
+mod calls;
+mod logs;
+mod orders;
+mod sizes;
+
+const PARTS: [(&str, fn()); 4] = [
+    ("calls", calls::run),
+    ("sizes", sizes::run),
+    ("logs", logs::run),
+    ("orders", orders::run),
+];
+
+fn main() {
+    let wanted = Vec::from_iter(std::env::args().skip(1));
+    for name in &wanted {
+        assert!(
+            PARTS.iter().any(|(it, _)| it == name),
+            "there is no part {name}"
+        );
+    }
+    for (name, run) in PARTS {
+        if wanted.is_empty() || wanted.iter().any(|it| it == name) {
+            println!("\n{name}");
+            run();
+        }
+    }
+}
+
+fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
+    let mut figures = Vec::from_iter(figures);
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
+}

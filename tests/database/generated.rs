@@ -1,0 +1,183 @@
+//! The guard's two properties, on queries that nobody wrote.
+
+use tieline_testkit::fuzz::{self, Rng, pick};
+
+use super::{LAB, Lab, POLICY, as_psql, cases};
+
+/// Changes all that is hidden or masked, and nothing that a mask shows.
+const NEW_SECRETS: &str = r#"
+    UPDATE people SET ssn = (9 - id)::text, pay = 9 - id, phone = CASE WHEN id <> 2 THEN '1' END,
+        email = (ARRAY['az@example.com', 'b@example.org', '3'])[id];
+    UPDATE cards SET pan = NULL; UPDATE "Order Lines" SET "a""b" = '';
+    UPDATE payroll SET note = '0'; INSERT INTO payroll VALUES (7, '7'); UPDATE hr.sales SET note = '0';
+    REFRESH MATERIALIZED VIEW by_copy"#;
+
+/// Writes queries on `people p` and `sales s`, with a stock of column references.
+struct Writer {
+    random: Rng,
+    texts: &'static [&'static str],
+    numbers: &'static [&'static str],
+}
+
+impl Writer {
+    /// In a form, T stands for a text, N for a number, C for a condition and F for a FROM list.
+    fn write(&mut self, form: &str, depth: u8) -> String {
+        let mut sql = String::new();
+        for character in form.chars() {
+            let forms: &[&str] = match (character, depth == 0 || self.random.u8(..4) == 0) {
+                ('T', true) => self.texts,
+                ('N', true) => self.numbers,
+                ('C', true) => &["T > 'a'", "N < 3", "T is null"],
+                ('T', _) => &[
+                    "lower(T)",
+                    "(T || T)",
+                    "substr(T, 2, 3)",
+                    "md5(T)",
+                    "(N)::text",
+                    "coalesce(T, T)",
+                    "case when C then T end",
+                    "(select max(T) from F)",
+                    "(array[T, T])[2]",
+                    "to_jsonb(T)::text",
+                    "/* x */ T",
+                ],
+                ('N', _) => &[
+                    "length(T)",
+                    "(N + N)",
+                    "(100 / N)",
+                    "ascii(T)",
+                    "(T)::int",
+                    "(select count(*) from F where C)",
+                    "nullif(N, N)",
+                    "greatest(N, N)",
+                ],
+                ('C', _) => &[
+                    "T < T",
+                    "N >= N",
+                    "(C or C)",
+                    "not (C)",
+                    "T like '%3%'",
+                    "exists (select from F where C)",
+                    "N in (select N from F)",
+                ],
+                ('F', _) => &[
+                    "people p, sales s",
+                    "public.people as p left join sales s on s.person_id = p.id",
+                    "only people p join sales s using (id)",
+                    "(table people) p natural full join sales s",
+                    "sales s, lateral (select * from \"people\" where id <> s.id) p",
+                    "(with people as (select * from people) table people) p cross join sales s",
+                ],
+                _ => {
+                    sql.push(character);
+                    continue;
+                }
+            };
+            let form = pick(&mut self.random, forms);
+            sql += &self.write(form, depth.saturating_sub(1));
+        }
+        sql
+    }
+
+    fn query(&mut self) -> String {
+        let forms = [
+            "select T, N from F where C order by 1, 2",
+            "select distinct T from F order by 1 limit 2;",
+            "select T, sum(N) from F group by 1 order by 1",
+            "select p.name, count(N) from people p, sales s where C group by p.id order by 1",
+            "select rank() over (order by T), p.id from F order by 1, 2",
+            "with w as (select N as n from F) select n from w union select N from F order by 1 -- end",
+        ];
+        let form = pick(&mut self.random, &forms);
+        self.write(form, 3)
+    }
+}
+
+fn lab() -> Lab {
+    Lab::with(
+        LAB,
+        &format!("{POLICY}timeout_secs = 10\n[server]\ncalls_per_minute = 100000000"),
+    )
+}
+
+#[test]
+fn changing_only_hidden_or_masked_data_never_changes_a_reply() {
+    let texts = &[
+        "p.name",
+        "p.email",
+        "p.phone",
+        "p::text",
+        "to_json(p)::text",
+        "(p).email",
+        "row(p.*)::text",
+        "'7'",
+    ];
+    let numbers = &["p.id", "p.pay", "s.id", "pg_column_size(p)", "2"];
+    let written = [include_str!("refused.txt"), include_str!("answered.txt")]
+        .map(cases)
+        .into_iter()
+        .flatten();
+    let is_steady = |sql: &&str| {
+        ![
+            "slow",
+            "sleep",
+            "ANALYZE",
+            "RECURSIVE",
+            "random",
+            "TABLESAMPLE",
+        ]
+        .iter()
+        .any(|it| sql.contains(it))
+    };
+    let written = Vec::from_iter(written.filter(is_steady));
+    let queries = Vec::from_iter(fuzz::cases(300).flat_map(|mut random| {
+        [
+            fuzz::mutant(&mut random, &written),
+            Writer {
+                random,
+                texts,
+                numbers,
+            }
+            .query(),
+        ]
+    }));
+
+    let mut lab = lab();
+    let before = Vec::from_iter(queries.iter().map(|sql| lab.client.query(sql)));
+    lab.database.sql(NEW_SECRETS);
+    for (sql, reply) in queries.iter().zip(&before) {
+        assert_eq!(&lab.client.query(sql), reply, "{sql}");
+        assert!(!format!("{reply:?}").contains("server failed"), "{sql}");
+    }
+    assert!(before.iter().flatten().count() > queries.len() / 4);
+}
+
+#[test]
+fn a_query_that_touches_none_of_it_gives_postgres_own_answer() {
+    let (texts, numbers) = (
+        &["p.name", "p.mood::text", "s.amount::text", "'7'"],
+        &["p.id", "s.id", "s.person_id", "2"],
+    );
+    let (mut lab, mut answered) = (lab(), 0);
+    for random in fuzz::cases(150) {
+        let sql = Writer {
+            random,
+            texts,
+            numbers,
+        }
+        .query();
+        match (lab.client.query(&sql), lab.database.try_sql(&sql)) {
+            (Ok(ours), Ok(theirs)) => {
+                assert_eq!(
+                    as_psql(&ours["rows"]).trim_end_matches('\n'),
+                    theirs,
+                    "{sql}"
+                );
+                answered += 1;
+            }
+            (Err(_), Err(_)) => {}
+            (ours, theirs) => panic!("{sql}\n{ours:?}\n{theirs:?}"),
+        }
+    }
+    assert!(answered > 75);
+}

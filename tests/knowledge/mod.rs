@@ -1,0 +1,137 @@
+mod folder;
+
+use serde_json::{Value, json};
+use tieline_testkit::{Client, Database, Project, Proxy, assert_contains};
+
+use crate::clients::{on_stdio, through};
+use crate::{SHOP, column, repository};
+
+const SELECT: &str = "SELECT id, subject AS title, body AS text, 'https://help.example.com/' || id AS url FROM tickets";
+
+fn tickets(url: &str) -> String {
+    format!("[connectors.tickets]\ntype = 'knowledge'\nurl = '{url}'\nselect = \"{SELECT};\"\n")
+}
+
+fn handbook() -> String {
+    format!(
+        "[connectors.handbook]\ntype = 'knowledge'\nfolder = '{}'\n",
+        repository("examples/handbook").display()
+    )
+}
+
+#[track_caller]
+fn found(client: &mut Client, query: &str) -> Value {
+    column(
+        &client.call("search", json!({"query": query})).unwrap()["results"],
+        "id",
+    )
+}
+
+#[test]
+fn the_official_clients_search_and_fetch_from_all_three_kinds_of_source() {
+    let url = Database::new(SHOP).url();
+    let project = Project::new(&format!(
+        "{}{}[connectors.orders]\ntype = 'orders'\nurl = '{url}'",
+        handbook(),
+        tickets(&url)
+    ));
+    project.run(&["check"]).success();
+    let ids = ["handbook:late-parcels.html", "tickets:501", "orders:10248"];
+    let mut calls = vec![
+        json!({"name": "search", "arguments": {"query": "Why is the parcel of order 10248 late?"}}),
+    ];
+    calls.extend(ids.map(|id| json!({"name": "fetch", "arguments": {"id": id}})));
+    for client in ["python", "typescript"] {
+        let results = column(
+            &through(client, &on_stdio(&project), &json!(calls))["results"],
+            "structuredContent",
+        );
+        for (rank, (id, part)) in ids
+            .iter()
+            .zip(["promised", "shipping fee", "late: true"])
+            .enumerate()
+        {
+            let (hit, document) = (&results[0]["results"][rank], &results[rank + 1]);
+            assert_eq!([&hit["id"], &document["id"]], [id, id]);
+            assert_eq!(
+                [&hit["url"], &hit["title"]],
+                [&document["url"], &document["title"]]
+            );
+            assert_contains(hit["url"].to_string(), "://");
+            assert_contains(document["text"].to_string(), part);
+        }
+    }
+}
+
+#[test]
+fn a_select_is_searched_live_and_nothing_in_a_query_is_syntax() {
+    let database = Database::new(include_str!("../../migrations/shop/tickets.sql"));
+    let project = Project::new(&tickets(&database.url()));
+    let mut client = project.serve();
+    assert_eq!(
+        found(&mut client, "Why was my customer charged twice?")[0],
+        "tickets:503"
+    );
+    assert_eq!(found(&mut client, "grinders"), json!([]));
+    database.sql("UPDATE tickets SET body = 'The grinder hums.' WHERE id = 502");
+    for query in [
+        "grinders",
+        "!grinder & | ( <-> ' \\ :* \0",
+        "a.example/x?a=1&b='2' grinder",
+    ] {
+        assert_eq!(found(&mut client, query), json!(["tickets:502"]), "{query}");
+    }
+    for nothing in ["", "the of", "'; DROP TABLE x --"] {
+        assert_eq!(found(&mut client, nothing), json!([]));
+    }
+    for id in [
+        "tickets:9",
+        "tickets:x",
+        "tickets:99999999999999999999",
+        "tickets",
+        "other:501",
+    ] {
+        assert_contains(
+            client.call("fetch", json!({"id": id})).unwrap_err(),
+            "no such document",
+        );
+    }
+    database.sql("ALTER TABLE tickets RENAME body TO words");
+    assert_contains(
+        project.run(&["check"]).failure(),
+        "column \"body\" does not exist",
+    );
+}
+
+#[test]
+fn the_index_that_the_docs_name_is_used() {
+    let schema = include_str!("../../migrations/shop/tickets.sql").to_owned()
+        + "INSERT INTO tickets SELECT n, 'Hello', md5(n::text) FROM generate_series(1000, 21000) n; VACUUM ANALYZE";
+    let database = Database::new(&schema);
+    let project = Project::new(&tickets(&database.url()));
+    assert_contains(
+        project
+            .run(&["call", "search", r#"{"query": "crushed box"}"#])
+            .success(),
+        "502",
+    );
+    let scans = "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname LIKE '%tsvector%'";
+    tieline_testkit::eventually("the index is scanned", 10, || database.sql(scans) != "0");
+}
+
+#[test]
+fn a_source_that_is_down_is_named_and_the_others_answer() {
+    let database = Database::new(include_str!("../../migrations/shop/tickets.sql"));
+    let proxy = Proxy::to(database.port());
+    let project = Project::new(
+        &(handbook() + &tickets(&database.url_through(proxy.port)) + "timeout_secs = 2"),
+    );
+    let mut client = project.serve();
+    assert_contains(found(&mut client, "parcel").to_string(), "tickets:501");
+    for fault in [Proxy::stall, |proxy: &Proxy| proxy.set_down(true)] {
+        fault(&proxy);
+        let result = client.call("search", json!({"query": "parcel"})).unwrap();
+        assert_eq!(result["results"][0]["id"], "handbook:late-parcels.html");
+        assert_contains(result["notice"].to_string(), "tickets was not searched");
+    }
+}

@@ -1,0 +1,181 @@
+//! Mixed calls from many clients on two replicas, while all that they stand on fails in turn.
+
+mod client;
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tieline_testkit::{
+    Database, FaultySmtp, HttpServer, Misstep, Postgres, Project, Proxy, eventually, megabytes,
+    token_section,
+};
+
+use self::client::{Client, Tally};
+use crate::email::config;
+use crate::{SHOP, repository};
+
+const CLIENTS: usize = 64;
+const TIMEOUT_SECS: u64 = 3;
+const SCHEMA: &str = "
+    CREATE VIEW slow AS SELECT pg_sleep(600)::text AS nap;
+    CREATE TABLE notes AS SELECT 'c' || n AS owner FROM generate_series(0, 63) n;
+    ALTER TABLE notes ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+    CREATE POLICY own ON notes USING (owner = current_setting('tieline.caller'));";
+/// Postgres answers the death of one backend by ending all the others and recovering.
+const CRASH: &str =
+    r"SELECT format('COPY (SELECT) TO PROGRAM %L', 'kill -9 ' || pg_backend_pid()) \gexec";
+
+fn configuration(smtp: u16, data: &str, state: &str) -> String {
+    let handbook = repository("examples/handbook");
+    let keys = format!(
+        "timeout_secs = {TIMEOUT_SECS}\nsmtp_timeout_secs = 2\nsends_per_hour = 1000000\napproval = 'operator'
+        [connectors]
+        shop = {{ type = 'database', url = '{data}', tables = 'public.*', mask = 'public.customers.email', timeout_secs = {TIMEOUT_SECS} }}
+        orders = {{ type = 'orders', url = '{data}', timeout_secs = {TIMEOUT_SECS} }}
+        handbook = {{ type = 'knowledge', folder = '{}', timeout_secs = {TIMEOUT_SECS} }}
+        [roles.all]\ntools = '*'\nsources = 'handbook'
+        [server]\nstate_url = '{state}'\ncalls_per_minute = 100000\naudit_max_bytes = 10000000000",
+        handbook.display()
+    );
+    let tokens = (0..CLIENTS).map(|n| token_section(&format!("auth.tokens.c{n}"), "roles = 'all'"));
+    config(smtp, &keys) + &String::from_iter(tokens)
+}
+
+/// For each caller, its lines about tool calls.
+fn audited(project: &Project) -> HashMap<String, usize> {
+    let mut counts = HashMap::new();
+    for line in BufReader::new(File::open(project.path(".tieline/audit.jsonl")).unwrap()).lines() {
+        let line: Value = serde_json::from_str(&line.unwrap()).unwrap();
+        *counts
+            .entry(line["caller"].as_str().unwrap().to_owned())
+            .or_default() += usize::from(line["method"] == "tools/call");
+    }
+    counts
+}
+
+/// The most megabytes and descriptors in each third of the run.
+fn by_thirds(samples: &[[u64; 2]]) -> [Vec<u64>; 2] {
+    let thirds = || samples.chunks(samples.len().div_ceil(3));
+    [0, 1].map(|figure| {
+        thirds()
+            .map(|third| third.iter().map(|it| it[figure]).max().unwrap())
+            .collect()
+    })
+}
+
+#[test]
+#[ignore = "it takes the whole machine; ./scripts/soak runs it"]
+fn every_promise_holds_under_faults() {
+    let seconds = std::env::var("TIELINE_SOAK_SECS").map_or(30, |it| it.parse().unwrap());
+    let (postgres, smtp) = (Postgres::start().unwrap(), FaultySmtp::start());
+    let (superuser, proxy) = (postgres.url("postgres"), Proxy::to(postgres.port()));
+    let [data, state] =
+        [&[SHOP, SCHEMA].concat(), ""].map(|schema| Database::on(&superuser, schema));
+    let config = configuration(smtp.port, &data.url_through(proxy.port), &state.url());
+    let projects = [(); 2].map(|()| Project::new(&config));
+    let [steady, mut victim] = projects.each_ref().map(Project::serve_http);
+    // Odd while the second replica is down.
+    let lives = AtomicU64::new(0);
+    let (ports, end) = (
+        [steady.port, victim.port],
+        Instant::now() + Duration::from_secs(seconds),
+    );
+    let (mut samples, mut faults) = (Vec::new(), 0);
+
+    let tallies: Vec<Tally> = std::thread::scope(|scope| {
+        let lives = &lives;
+        let clients = Vec::from_iter(
+            (0..CLIENTS).map(|n| scope.spawn(move || Client::new(n, ports, lives).run_until(end))),
+        );
+        while Instant::now() < end {
+            sleep(Duration::from_secs(2));
+            match faults % 6 {
+                0 => [true, false]
+                    .into_iter()
+                    .for_each(|is_down| proxy.set_down(is_down)),
+                1 => ["CONNECT", "RCPT", "DATA", "."]
+                    .into_iter()
+                    .for_each(|step| smtp.once(step, Misstep::HangUp)),
+                2 => {
+                    // The connector changes, so that its pool and its catalog are replaced.
+                    projects[0].write(
+                        "connectors.toml",
+                        config.replace("mask =", &format!("max_rows = {}, mask =", 500 + faults)),
+                    );
+                    assert!(steady.reload().contains("reloaded"));
+                }
+                3 => {
+                    lives.fetch_add(1, SeqCst);
+                    victim.signal("KILL");
+                    eventually("the replica dies", 10, || victim.has_exited());
+                    victim = HttpServer::on(&projects[1], ports[1]);
+                    lives.fetch_add(1, SeqCst);
+                }
+                4 => proxy.stall(),
+                _ => {
+                    Postgres::psql(&superuser, CRASH, &[]).unwrap_err();
+                    postgres.wait_until_ready().unwrap();
+                }
+            }
+            faults += 1;
+            let descriptors = std::fs::read_dir(format!("/proc/{}/fd", steady.id()))
+                .unwrap()
+                .count();
+            samples.push([megabytes(steady.id()), descriptors as u64]);
+        }
+        clients.into_iter().map(|it| it.join().unwrap()).collect()
+    });
+
+    postgres.wait_until_ready().unwrap();
+    let busy = "SELECT count(*) FROM pg_stat_activity WHERE application_name LIKE 'tieline %' AND state <> 'idle'";
+    eventually("no query is left running", 5, || {
+        data.sql_as_superuser(busy) == "0"
+    });
+    let [steady_lines, victim_lines] = projects.each_ref().map(audited);
+    let mut delivered = HashSet::new();
+    for message in smtp.messages() {
+        let subject = message
+            .lines()
+            .find_map(|it| it.strip_prefix("Subject: "))
+            .unwrap();
+        assert!(delivered.insert(subject.to_owned()), "{subject} went twice");
+    }
+    for (n, tally) in tallies.iter().enumerate() {
+        let name = format!("c{n}");
+        assert_eq!(steady_lines[&name], tally.answered[0]);
+        assert!(victim_lines[&name] >= tally.answered[1]);
+        assert!(tally.sent.is_subset(&delivered));
+        let caller = steady.with_token(&format!("{name}-token"));
+        for id in &tally.held {
+            assert_eq!(
+                caller.call("email_status", json!({"id": id})).unwrap()["status"],
+                "pending_approval"
+            );
+        }
+    }
+
+    let sum = |figure: fn(&Tally) -> usize| tallies.iter().map(figure).sum::<usize>();
+    let (answered, failed) = (sum(|it| it.answered.iter().sum()), sum(|it| it.failed));
+    let slowest = tallies.iter().map(|it| it.slowest).max().unwrap();
+    let [memory, descriptors] = by_thirds(&samples);
+    println!("{seconds} s, {CLIENTS} clients, {faults} faults");
+    println!(
+        "calls: {answered} answered, {failed} of them with an error, {} cut by a kill; slowest {slowest:.1?}",
+        sum(|it| it.cut)
+    );
+    println!(
+        "mail: {} delivered, none twice; {} held, none lost",
+        delivered.len(),
+        sum(|it| it.held.len())
+    );
+    println!("most in each third of the run: {memory:?} MB, {descriptors:?} descriptors");
+    assert!(failed < answered / 2 && !delivered.is_empty());
+    for figures in [memory, descriptors] {
+        assert!(figures[2] <= figures[0].max(figures[1]) * 5 / 4 + 16);
+    }
+}
