@@ -25,8 +25,10 @@ fn office() -> Office {
          [console]\nenabled = true\n[roles.analyst]\ntools = '*'",
         Database::new(SHOP).url()
     );
-    let tokens = token_section("auth.tokens.assistant", "roles = 'analyst'")
-        + &token_section("console.operators.ops", "roles = 'analyst'");
+    let tokens = token_section(
+        "auth.tokens.assistant",
+        "roles = 'analyst'\nemail = 'ann@example.com'",
+    ) + &token_section("console.operators.ops", "roles = 'analyst'");
     let project = Project::new(&(config(Mailpit::shared().port, &keys) + &tokens));
     let server = project.serve_http();
     let caller = server.with_token("assistant-token");

@@ -34,7 +34,7 @@ fn kind(schema: &Value) -> String {
                 .join(" or ")
         }
         (_, Some("array")) => format!("list of {}", kind(&schema["items"])),
-        (_, Some("object")) => "table".into(),
+        (_, Some("object")) => "object".into(),
         _ if schema["writeOnly"] == true => "secret".into(),
         (_, name) => name.unwrap_or("any").to_owned() + &bounds,
     }
@@ -80,22 +80,16 @@ fn table(schema: &Value, noun: &str) -> String {
     )
 }
 
-/// A result's fields in one line, with `?` after those that may be absent.
+/// A result's fields in one line.
 fn shape(schema: &Value) -> String {
     let Some(fields) = schema["properties"].as_object() else {
         return schema
             .get("items")
             .map_or(String::new(), |items| format!("[{}]", shape(items)));
     };
-    let field = |(name, field): (&String, &Value)| {
-        let is_required = schema["required"]
-            .as_array()
-            .is_some_and(|it| it.contains(&json!(name)));
-        let (mark, inner) = (if is_required { "" } else { "?" }, shape(field));
-        format!(
-            "{name}{mark}{}{inner}",
-            if inner.is_empty() { "" } else { ": " }
-        )
+    let field = |(name, field): (&String, &Value)| match shape(field) {
+        inner if inner.is_empty() => name.clone(),
+        inner => format!("{name}: {inner}"),
     };
     format!(
         "{{{}}}",
@@ -123,13 +117,43 @@ fn the_schema_and_the_reference_of_the_configuration_are_current() {
     for (name, section) in schema["properties"].as_object().unwrap() {
         let each = &section["additionalProperties"];
         match each["allOf"].as_array() {
-            Some(kinds) => kinds.iter().for_each(|it| {
+            Some(kinds) => {
+                // The keys that several kinds share stand once.
+                let keys = |kind: &Value| kind["then"]["properties"].as_object().unwrap().clone();
+                let shared = |kinds: &[&Value]| {
+                    let mut all = keys(kinds[0]);
+                    all.retain(|name, key| kinds.iter().all(|it| keys(it).get(name) == Some(key)));
+                    all
+                };
+                let of_all = shared(&Vec::from_iter(kinds));
+                let mut of_postgres = shared(&Vec::from_iter(
+                    kinds
+                        .iter()
+                        .filter(|it| keys(it).contains_key("search_path")),
+                ));
+                of_postgres.retain(|name, _| !of_all.contains_key(name));
                 add(
-                    format!("`type = {}`", it["if"]["properties"]["type"]["const"]),
-                    &it["then"],
-                    &it["then"],
-                )
-            }),
+                    "`[connectors.NAME]`".into(),
+                    section,
+                    &json!({"properties": of_all, "required": ["type"]}),
+                );
+                let about = json!({"description": "For `database`, `orders`, and `knowledge` with `select`."});
+                add(
+                    "Connectors that read Postgres".into(),
+                    &about,
+                    &json!({"properties": of_postgres, "required": ["url"]}),
+                );
+                for kind in kinds {
+                    let mut own = keys(kind);
+                    own.retain(|name, key| of_all.get(name).or(of_postgres.get(name)) != Some(key));
+                    let title = format!("`type = {}`", kind["if"]["properties"]["type"]["const"]);
+                    add(
+                        title,
+                        &kind["then"],
+                        &json!({"properties": own, "required": kind["then"]["required"]}),
+                    );
+                }
+            }
             None if each.is_object() => add(format!("`[{name}.NAME]`"), section, each),
             None => add(format!("`[{name}]`"), section, section),
         }
@@ -149,7 +173,7 @@ fn the_list_and_the_reference_of_the_tools_are_current_and_portable() {
     );
 
     let mut page = format!(
-        "# Tool reference\n\n{NOTICE}\n\nIn a result, `?` marks a field that may be absent.\n"
+        "# Tool reference\n\n{NOTICE}\n\nIn a result, a field that has no value is left out or null.\n"
     );
     for tool in tools.as_array().unwrap() {
         let [name, about] = ["name", "description"].map(|key| tool[key].as_str().unwrap());

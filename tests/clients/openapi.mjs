@@ -36,7 +36,7 @@ function merged(reference) {
   const { allOf = [], ...own } = resolve(reference);
   if (allOf.length === 0) return own;
   const parts = [...allOf.map(merged), own];
-  const properties = Object.assign({}, ...parts.map((part) => part.properties));
+  const properties = Object.assign({}, ...parts.map((part) => part.properties).reverse());
   return Object.assign({}, ...parts, { properties, required: parts.flatMap((part) => part.required ?? []) });
 }
 

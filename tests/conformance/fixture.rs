@@ -63,6 +63,7 @@ impl Connector for Fixture {
     fn tools(self: Arc<Self>) -> Vec<Tool> {
         let asking = [
             "test_elicitation",
+            "test_streaming_elicitation",
             "test_input_required_result_elicitation",
             "test_input_required_result_request_state",
             "test_input_required_result_tampered_state",
@@ -88,6 +89,13 @@ impl Connector for Fixture {
                 Effect::Reads,
                 &self,
                 Self::work,
+            ),
+            Tool::new(
+                "test_logging_tool",
+                "Logs nothing.",
+                Effect::Reads,
+                &self,
+                Self::speak,
             ),
         ];
         tools.extend(asking.map(|name| Tool::new(name, "Asks.", Effect::Sends, &self, Self::ask)));

@@ -32,7 +32,7 @@ fn page(frames: Value) -> Value {
 }
 
 fn file(version: &str, frames: Value) -> Value {
-    json!({"name": "Shop", "version": version, "document": {"id": "0:0", "children": [page(frames)]}})
+    json!({"name": "Shop", "version": version, "document": {"id": "0:0", "type": "DOCUMENT", "children": [page(frames)]}})
 }
 
 fn button(name: &str, width: f64, red: f64) -> Value {

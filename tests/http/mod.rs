@@ -85,7 +85,8 @@ fn a_plain_call_gets_the_same_reply_as_one_that_goes_through_rmcp() {
     for sql in [
         r#"SELECT 1.5::float8, E'"\\\n\u2028東', 2::int8 ^ 62"#,
         "SELECT nothing",
-        "",
+        " \n",
+        "-- nothing",
     ] {
         let (headers, mut body) =
             server.prepare_call("2026-07-28", "database_query", json!({"sql": sql}));

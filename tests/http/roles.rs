@@ -191,7 +191,7 @@ fn attachments_and_recipients_follow_the_grants() {
         support
             .call("email_sender", mail(json!({"to": "me"})))
             .unwrap_err(),
-        "`me`",
+        "has no address",
     );
     support
         .call(
@@ -278,7 +278,7 @@ fn a_mistake_in_the_roles_is_named() {
         "`sql_*`, which matches nothing",
     );
     assert_contains(
-        check("[auth.oauth]\nissuer = 'http://id.example.com'".into()).failure(),
+        check("server.public_url = 'https://a.example'\n[auth.oauth]\nissuer = 'http://id.example.com'".into()).failure(),
         "https://",
     );
 }

@@ -4,7 +4,8 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 use tieline_testkit::{
-    Endpoint, Issuer, Project, SigningKey, assert_contains, eventually, token_section,
+    Endpoint, HttpServer, Issuer, Project, SigningKey, assert_contains, eventually, free_port,
+    token_section,
 };
 
 use crate::clients::script;
@@ -31,7 +32,7 @@ fn each_kind_of_bad_token_is_refused_on_every_route() {
     let key = SigningKey::new("one");
     let issuer = Issuer::start(&key);
     let config = [
-        "[server]\nsse = true\nfailed_sign_ins_per_minute = 1000\n[console]\nenabled = true",
+        "[server]\npublic_url = 'http://127.0.0.1:1'\nsse = true\nfailed_sign_ins_per_minute = 1000\n[console]\nenabled = true",
         ROLES,
         &issuer.section(),
         &token_section("auth.tokens.ann", "roles = 'staff'"),
@@ -148,7 +149,8 @@ fn each_kind_of_bad_token_is_refused_on_every_route() {
 fn keys_follow_a_rotation_and_outlast_the_provider() {
     let [old, new] = ["old", "new"].map(SigningKey::new);
     let issuer = Issuer::start(&old);
-    let project = Project::new(&(issuer.section() + ROLES));
+    let project =
+        Project::new(&(issuer.section() + ROLES + "[server]\npublic_url = 'https://a.example'"));
     let token = |key: &SigningKey, subject: u32| {
         key.sign(&issuer.claims(json!({"sub": subject.to_string()})))
     };
@@ -179,15 +181,15 @@ fn keys_follow_a_rotation_and_outlast_the_provider() {
 #[test]
 fn an_official_client_signs_in_with_a_real_provider() {
     let (database, _) = slow("");
-    let provider = tieline_testkit::free_port().unwrap();
+    let [provider, port] = [(); 2].map(|()| free_port().unwrap());
     let keys = format!(
-        "tables = '*.*'\ncaller_settings = {{ 'app.email' = 'email' }}\n\
-         [auth.oauth]\nissuer = 'http://127.0.0.1:{provider}'\nscopes = 'tools'\n\
+        "tables = 'public.me'\ncaller_settings = {{ 'app.email' = 'email' }}\n\
+         [server]\npublic_url = 'http://127.0.0.1:{port}'\n[auth.oauth]\nissuer = 'http://127.0.0.1:{provider}'\nscopes = 'tools'\n\
          [roles.analyst]\ntools = 'database_query'\nclaims.groups = 'analysts'"
     );
     database.sql("CREATE VIEW me AS SELECT current_setting('app.email') AS email");
-    let project = project(&database.url(), &keys.replace("'*.*'", "'public.me'"));
-    let server = project.serve_http();
+    let project = project(&database.url(), &keys);
+    let server = HttpServer::on(&project, port);
     let seen = script("oauth", &json!({"port": provider, "url": server.url()}));
     assert_eq!(seen["tools"], json!(["database_query"]));
     assert_eq!(seen["rows"], json!([["ann@example.com"]]));

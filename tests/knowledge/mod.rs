@@ -81,7 +81,7 @@ fn a_select_is_searched_live_and_nothing_in_a_query_is_syntax() {
     ] {
         assert_eq!(found(&mut client, query), json!(["tickets:502"]), "{query}");
     }
-    for nothing in ["", "the of", "'; DROP TABLE x --"] {
+    for nothing in ["", "the of", "'; TRUNCATE x --"] {
         assert_eq!(found(&mut client, nothing), json!([]));
     }
     for id in [

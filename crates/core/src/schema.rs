@@ -2,7 +2,6 @@
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use schemars::transform::RecursiveTransform;
 use serde_json::{Value, json};
 
 use crate::Object;
@@ -11,14 +10,29 @@ pub(crate) fn of_input<T: JsonSchema>() -> Object {
     generate::<T>(SchemaSettings::draft2020_12().for_deserialize())
 }
 
-/// Without descriptions, which would cost every conversation its context and help no client.
+/// Only the names and types of the fields, since the list of tools takes room in every conversation.
 pub(crate) fn of_output<T: JsonSchema>() -> Object {
-    let undescribed = RecursiveTransform(|schema: &mut schemars::Schema| {
-        schema.remove("description");
-        schema.remove("minimum");
-    });
-    let settings = SchemaSettings::draft2020_12().for_serialize();
-    generate::<T>(settings.with_transform(undescribed))
+    let mut root = Value::Object(generate::<T>(
+        SchemaSettings::draft2020_12().for_serialize(),
+    ));
+    trim(&mut root);
+    let mut trimmed = Object::from_iter([("type".into(), json!("object"))]);
+    trimmed.append(root.as_object_mut().unwrap_or(&mut Object::new()));
+    trimmed
+}
+
+fn trim(schema: &mut Value) {
+    let Value::Object(schema) = schema else {
+        return;
+    };
+    schema.retain(|key, _| !matches!(key.as_str(), "description" | "minimum" | "required"));
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.values_mut().for_each(trim);
+        schema.shift_remove("type");
+    }
+    for key in ["items", "additionalProperties"] {
+        schema.get_mut(key).map(trim);
+    }
 }
 
 fn generate<T: JsonSchema>(mut settings: SchemaSettings) -> Object {

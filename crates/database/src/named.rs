@@ -30,7 +30,7 @@ pub(crate) struct NamedQuerySettings {
 
 #[derive(Deserialize, JsonSchema)]
 struct Parameter {
-    /// One of string, integer, decimal, boolean, date, timestamp and uuid.
+    /// What kind of value it is. Dates and timestamps are ISO.
     r#type: Type,
     /// Tells the model what to pass.
     description: Option<String>,

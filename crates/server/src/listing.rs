@@ -15,7 +15,6 @@ fn tool(tool: &Tool) -> model::Tool {
     let annotations = model::ToolAnnotations::new()
         .read_only(reads)
         .destructive(!reads)
-        .idempotent(reads)
         .open_world(!reads);
     let (name, description) = (tool.name().to_owned(), tool.description().to_owned());
     model::Tool::new(name, description, Arc::clone(tool.input_schema()))

@@ -168,7 +168,11 @@ fn parse(tokens: &Tokens) -> Verdict<NodeEnum> {
             .at(second.stmt_location)
             .hint("Send each in a call of its own."));
     }
-    first.ok_or_else(|| Refusal::invalid("The query is empty. Send one SELECT."))
+    first.ok_or_else(empty)
+}
+
+fn empty() -> Refusal {
+    Refusal::invalid("The query is empty. Send one SELECT.")
 }
 
 fn walk(

@@ -21,6 +21,10 @@ pub(crate) struct Tokens<'a> {
 
 impl<'a> Tokens<'a> {
     pub(crate) fn scan(source: &'a str) -> Verdict<Self> {
+        // With no token to return, pg_query makes a slice of a null pointer.
+        if source.trim().is_empty() {
+            return Err(super::empty());
+        }
         let mut tokens = pg_query::scan_tokens(source).map_err(|error| match error {
             pg_query::Error::Scan(message) => {
                 // What is unterminated runs to the end of the text.

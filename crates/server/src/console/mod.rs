@@ -8,13 +8,12 @@ mod api;
 use std::net::IpAddr;
 
 use axum::http::request::Parts;
-use axum::http::{HeaderName, HeaderValue, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
 use tieline_core::Gateway;
-use url::{Position, Url};
 
-use crate::http::{only, read_body, refusal};
+use crate::http::{Perimeter, only, read_body, refusal};
 use crate::server::Current;
 use crate::{Server, sign_in};
 
@@ -84,7 +83,7 @@ pub(crate) async fn answer(
         None if path == "/console/" => {
             (StatusCode::SEE_OTHER, [("location", "../console")]).into_response()
         }
-        None if is_cross_site(&current.gateway, &request) => refusal(
+        None if is_cross_site(&current.perimeter, &request.headers) => refusal(
             StatusCode::FORBIDDEN,
             "Only the console's own page may ask this.",
         ),
@@ -101,16 +100,8 @@ pub(crate) async fn answer(
 }
 
 /// `allowed_origins` is for MCP, and does not count here.
-fn is_cross_site(gateway: &Gateway, request: &Parts) -> bool {
-    let header = |name| only(&request.headers, name);
-    let is_ours = |origin: Url| {
-        Some(&origin[Position::BeforeHost..Position::BeforePath]) == header("host")
-            || Url::parse(&gateway.settings().base_url())
-                .is_ok_and(|base| base.origin() == origin.origin())
-    };
-    let is_foreign = request.headers.contains_key("origin")
-        && !header("origin")
-            .and_then(|it| Url::parse(it).ok())
-            .is_some_and(is_ours);
-    is_foreign || header("sec-fetch-site").is_some_and(|site| site != "same-origin")
+fn is_cross_site(perimeter: &Perimeter, headers: &HeaderMap) -> bool {
+    let mut origins = headers.get_all("origin").iter();
+    !origins.all(|it| perimeter.is_own(it, headers))
+        || only(headers, "sec-fetch-site").is_some_and(|site| site != "same-origin")
 }

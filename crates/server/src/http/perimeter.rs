@@ -3,16 +3,17 @@
 use std::net::{IpAddr, SocketAddr};
 
 use anyhow::{Context, Result};
-use axum::http::HeaderMap;
 use axum::http::header::HOST;
 use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue};
 use ipnet::IpNet;
 use tieline_core::config::ServerSettings;
-use url::Url;
+use url::{Origin, Position, Url};
 
 pub(crate) struct Perimeter {
     hosts: Vec<Authority>,
     origins: Vec<String>,
+    public: Option<Origin>,
     proxies: Vec<IpNet>,
 }
 
@@ -36,7 +37,7 @@ impl Perimeter {
             let url = url.with_context(|| {
                 format!("`server.allowed_origins` has `{text}`. Write it like https://host:port")
             })?;
-            Ok(url[..url::Position::BeforePath].to_owned())
+            Ok(url[..Position::BeforePath].to_owned())
         });
         let proxies = settings.trusted_proxies.iter().map(|text| {
             let range = text
@@ -50,6 +51,7 @@ impl Perimeter {
         Ok(Self {
             hosts: hosts.collect::<Result<_>>()?,
             origins: origins.collect::<Result<_>>()?,
+            public: public.as_ref().map(Url::origin),
             proxies: proxies.collect::<Result<_>>()?,
         })
     }
@@ -71,10 +73,18 @@ impl Perimeter {
         address.is_ok_and(|it| has_sign_in || it.is_loopback()) || self.hosts.iter().any(is_it)
     }
 
-    pub(crate) fn allows_origin(&self, origin: &[u8]) -> bool {
-        self.origins
-            .iter()
-            .any(|it| it.as_bytes().eq_ignore_ascii_case(origin))
+    pub(crate) fn allows_origin(&self, origin: &HeaderValue, headers: &HeaderMap) -> bool {
+        let is_it = |listed: &String| listed.as_bytes().eq_ignore_ascii_case(origin.as_bytes());
+        self.origins.iter().any(is_it) || self.is_own(origin, headers)
+    }
+
+    /// Whether the page came from this server. It holds once the Host has been allowed.
+    pub(crate) fn is_own(&self, origin: &HeaderValue, headers: &HeaderMap) -> bool {
+        let origin = origin.to_str().ok().and_then(|it| Url::parse(it).ok());
+        origin.is_some_and(|url| {
+            Some(&url[Position::BeforeHost..Position::BeforePath]) == only(headers, HOST.as_str())
+                || Some(url.origin()) == self.public
+        })
     }
 
     /// The nearest address that is not one of our own proxies. Any beyond it is the client's claim.

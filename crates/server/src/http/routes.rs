@@ -63,7 +63,7 @@ impl Routes {
         }
         let origin = request.headers.get(header::ORIGIN).cloned();
         let mut origins = request.headers.get_all(header::ORIGIN).iter();
-        if !origins.all(|it| current.perimeter.allows_origin(it.as_bytes())) {
+        if !origins.all(|it| current.perimeter.allows_origin(it, &request.headers)) {
             return refusal(
                 StatusCode::FORBIDDEN,
                 "This Origin is not in `allowed_origins`.",

@@ -48,7 +48,7 @@ fn contenders(database: &Database, issuer: &Issuer) -> Vec<Contender> {
         ),
         file: "connectors.toml",
         config: format!(
-            "[server]\nmax_concurrent_calls = 64\ncalls_per_minute = 100000000\n\
+            "[server]\npublic_url = 'http://localhost'\nmax_concurrent_calls = 64\ncalls_per_minute = 100000000\n\
              [connectors.shop]\ntype = 'database'\nurl = '{url}'\ntables = 'public.*'\n{keys}"
         ),
     };
