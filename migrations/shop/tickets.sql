@@ -5,7 +5,7 @@ CREATE TABLE tickets (
     body text NOT NULL
 );
 CREATE INDEX ON tickets
-    USING gin (to_tsvector('english', coalesce(subject, '') || ' ' || coalesce(body, '')));
+    USING gin (to_tsvector('english', left(coalesce(subject, '') || ' ' || coalesce(body, ''), 100000)));
 
 INSERT INTO tickets VALUES
     (501, 'Second parcel of order 10248 is late',

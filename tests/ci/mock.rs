@@ -38,7 +38,7 @@ fn replies() -> Value {
     );
     let in_repository = json!({
         "": {"default_branch": "main"},
-        "/installation": {"id": 5, "account": {"login": "acme"}},
+        "/installation": {"id": 5, "account": {"login": "acme", "name": "Acme"}},
         "/pulls/7": {"head": {"sha": RED}},
         "/branches/main": {"commit": {"sha": "3333"}},
         "/commits/2222": {"sha": RED},

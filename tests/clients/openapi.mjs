@@ -55,6 +55,10 @@ function complete(reference, given, where) {
   if (schema.type === "array") {
     return (given ?? []).map((item) => complete(schema.items, item, where));
   }
+  if (given && !schema.properties && schema.additionalProperties?.properties) {
+    const entry = ([key, value]) => [key, complete(schema.additionalProperties, value, `${where}.${key}`)];
+    return Object.fromEntries(Object.entries(given).map(entry));
+  }
   if (!schema.properties) {
     const blank = { integer: 1, number: 1, boolean: false, object: {} };
     const text = schema.format === "date-time" ? "2026-01-01T00:00:00Z" : "";

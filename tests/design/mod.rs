@@ -89,6 +89,18 @@ fn a_comparison_has_what_a_designer_would_call_a_change() {
             .unwrap(),
         result
     );
+    for (query, problem) in [
+        ("node-id=9-9", "Neither version"),
+        ("version-id=20", "same version"),
+    ] {
+        let file = format!("https://www.figma.com/design/Shop1?{query}");
+        assert_contains(
+            client
+                .call("design_compare", json!({"file": file}))
+                .unwrap_err(),
+            problem,
+        );
+    }
     assert_eq!(figma.content_reads(), 2);
 }
 

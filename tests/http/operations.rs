@@ -74,6 +74,7 @@ fn metrics_and_traces_follow_the_conventions_and_hold_no_data() {
 fn while_the_audit_log_cannot_be_written_nothing_is_answered_and_the_replica_is_not_ready() {
     let (_database, project) = slow("");
     let (server, log) = (project.serve_http(), project.path(".tieline/audit.jsonl"));
+    server.rows("SELECT 1");
     std::fs::remove_file(&log).unwrap();
     std::fs::create_dir(&log).unwrap();
     assert_contains(

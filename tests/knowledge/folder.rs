@@ -57,6 +57,8 @@ fn words_are_found_in_any_form_script_and_format() {
         ("zh.txt", "员工每年有二十天带薪年假。".as_bytes()),
         ("ja.md", "# 経費\n出張の交通費はカードで精算します。".as_bytes()),
         ("keys.txt", &utf16),
+        ("a.md", b"+++\ntitle = \"Support hours\"\n+++\nSupport, sup-\nport and esca-\nlation."),
+        ("b.md", b"---\ntitle: >-\n  IT support\n---\nCall the desk."),
         ("travel.pdf", &pdf("Trains are booked in second class")),
     ]);
     let mut client = project.serve();
@@ -70,6 +72,8 @@ fn words_are_found_in_any_form_script_and_format() {
         ("年假有几天？", "zh.txt", "zh"),
         ("交通費の精算方法", "ja.md", "経費"),
         ("title:(badge* AND -\"garage^2 \\", "keys.txt", "keys"),
+        ("IT support", "b.md", "IT support"),
+        ("escalation", "a.md", "Support hours"),
         ("booking a train", "travel.pdf", "travel"),
     ] {
         let id = format!("wiki:{id}");
@@ -92,7 +96,7 @@ fn words_are_found_in_any_form_script_and_format() {
     let listed = client.request("resources/list", json!({}));
     let read = client.request(
         "resources/read",
-        json!({"uri": listed["result"]["resources"][1]["uri"]}),
+        json!({"uri": listed["result"]["resources"][3]["uri"]}),
     );
     assert_contains(read.to_string(), "in the portal");
 }

@@ -25,7 +25,12 @@ fn trim(schema: &mut Value) {
     let Value::Object(schema) = schema else {
         return;
     };
-    schema.retain(|key, _| !matches!(key.as_str(), "description" | "minimum" | "required"));
+    schema.retain(|key, _| {
+        !matches!(
+            key.as_str(),
+            "description" | "enum" | "minimum" | "required"
+        )
+    });
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
         properties.values_mut().for_each(trim);
         schema.shift_remove("type");

@@ -19,7 +19,7 @@ const SECRET: &str = "password passwd pwd passphrase secret token apikey api_key
     national_id passport tax_id tax_number iban card_number cc_number credit_card cvv cvc \
     account_number bank_account routing_number salary salaries wage payroll";
 /// What says who a person is, or how to reach them.
-const PERSONAL: &str = "email e_mail phone telephone mobile fax birth birthday birthdate dob address street \
+const PERSONAL: &str = "email mail phone telephone mobile fax birth birthday birthdate dob address street \
     postal_code postcode zip zipcode ip first_name firstname last_name lastname full_name surname \
     contact_name";
 /// As a name's last word, these speak about a value and do not hold it.
@@ -90,9 +90,10 @@ fn is_referring(table: &Relation, column: &Column) -> bool {
 
 fn exposure(name: &str, type_name: &str) -> Exposure {
     let words = words(name);
-    let is_about = ABOUT
-        .split(' ')
-        .any(|last| words.ends_with(&format!("_{last}_")));
+    let is_about = ABOUT.split(' ').any(|last| {
+        words.ends_with(&format!("_{last}_"))
+            || (words.ends_with("id_") && !type_name.contains("char") && type_name != "text")
+    });
     let is_whole = |list: &str| {
         list.split(' ')
             .any(|it| words.ends_with(&format!("_{it}_")))
@@ -109,8 +110,9 @@ fn exposure(name: &str, type_name: &str) -> Exposure {
 /// `HomePhone2` as `_home_phone_`.
 fn words(name: &str) -> String {
     let mut spaced = String::new();
-    for (before, letter) in " ".chars().chain(name.chars()).zip(name.chars()) {
-        if before.is_lowercase() && letter.is_uppercase() {
+    let letters = Vec::from_iter(format!(" {name} ").chars());
+    for &[before, letter, after] in letters.array_windows() {
+        if letter.is_uppercase() && (before.is_lowercase() || after.is_lowercase()) {
             spaced.push(' ');
         }
         spaced.extend(letter.to_lowercase());
@@ -127,7 +129,13 @@ fn mentions(words: &str, list: &str) -> bool {
             .iter()
             .any(|it| words.contains(it))
     };
-    list.split(' ').any(has)
+    // Postgres turns an unquoted PasswordHash into one word. Short terms would match too much.
+    let is_joined = |term: &str| {
+        let term = term.replace('_', "");
+        let is_edge = |word: &str| word.starts_with(&term) || word.ends_with(&term);
+        term.len() > 4 && words.split('_').any(is_edge)
+    };
+    list.split(' ').any(|term| has(term) || is_joined(term))
 }
 
 #[cfg(test)]
@@ -135,14 +143,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_column_is_judged_by_whole_words_of_its_name() {
+    fn a_column_is_judged_by_the_words_of_its_name() {
         for (names, expected) in [
             (
-                "password_hash apiKey CardNumber tax_id SSN reset_token",
+                "password_hash apiKey CardNumber tax_id SSN reset_token passwordhash APIToken SSNNumber creditcard",
                 Exposure::Hidden,
             ),
             (
-                "email HomePhone address2 date_of_birth last_ip",
+                "email HomePhone address2 date_of_birth last_ip emailaddress IPAddress",
                 Exposure::Masked,
             ),
             (

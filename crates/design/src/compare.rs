@@ -1,6 +1,6 @@
 //! `design_compare`: what a designer would call a change. Nodes are matched by their ids.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -94,6 +94,19 @@ impl DesignConnector {
         })?;
         let old = self.design(&file.key, Some(&from)).await?;
 
+        if old.version == new.version {
+            return Err(ErrorKind::Invalid
+                .error("Both are the same version. Pass an earlier one as `from`."));
+        }
+        let has_node = |root: &Node| {
+            root.walk(file.node.as_deref())
+                .iter()
+                .any(|it| it.is_selected)
+        };
+        if file.node.is_some() && !has_node(&old.document) && !has_node(&new.document) {
+            return Err(ErrorKind::NotFound
+                .error("Neither version has a node of the URL's node-id. Leave that out."));
+        }
         let changes = changes(&old.document, &new.document, file.node.as_deref());
         let count = |kind| {
             (
@@ -105,12 +118,10 @@ impl DesignConnector {
                     .sum(),
             )
         };
-        let short = |text: &str| {
-            (!text.is_empty()).then(|| clip(text, call.max_result_bytes() / 15).into_owned())
-        };
+        let room = call.max_result_bytes() / 15;
+        let short = |text: &str| (!text.is_empty()).then(|| clip(text, room).into_owned());
         let entry = |change: &Change| {
-            let (from, to) =
-                from_difference(&change.from, &change.to, call.max_result_bytes() / 30);
+            let [from, to] = differing(&change.from, &change.to, room);
             let mut url = self.link(&file, &change.at.node.id);
             if change.kind == "removed" {
                 url += &format!("&version-id={}", old.version);
@@ -135,17 +146,17 @@ impl DesignConnector {
     }
 }
 
-/// Two long texts from shortly before where they part, so that cutting them keeps the difference.
-fn from_difference(from: &str, to: &str, context: usize) -> (String, String) {
-    let same = from
-        .bytes()
-        .zip(to.bytes())
-        .take_while(|(a, b)| a == b)
-        .count();
-    match from.floor_char_boundary(same.saturating_sub(context)) {
-        0 => (from.into(), to.into()),
-        start => (format!("…{}", &from[start..]), format!("…{}", &to[start..])),
-    }
+/// Of two texts that take more than `room`, only the sentences that the other lacks.
+fn differing(from: &str, to: &str, room: usize) -> [String; 2] {
+    [(from, to), (to, from)].map(|(text, other)| {
+        let sentences = |text| str::split_inclusive(text, ['.', '\n', '。']).map(str::trim);
+        let known = HashSet::<&str>::from_iter(sentences(other));
+        let own = Vec::from_iter(sentences(text).filter(|it| !known.contains(it)));
+        match from.len().max(to.len()) > room && !other.is_empty() && !text.is_empty() {
+            true => format!("… {} …", own.join(" … ")),
+            false => text.into(),
+        }
+    })
 }
 
 fn path(at: Placed) -> String {
@@ -252,7 +263,10 @@ fn differences(
         .filter(|_| before.is_shown && after.is_shown);
     let sizes =
         sizes.filter(|(from, to)| (from.0 - to.0).abs().max((from.1 - to.1).abs()) >= DRIFT);
-    let size = |(width, height): (f64, f64)| format!("{width:.0}×{height:.0}");
+    let size = |(width, height): (f64, f64)| match height {
+        0.0 => format!("{width:.0} wide"),
+        _ => format!("{width:.0}×{height:.0}"),
+    };
     let parent = |it: Placed| format!("{} ({})", it.parent.name, it.parent.id);
     let all = [
         both("text", |it| it.characters.clone().unwrap_or_default()),
@@ -266,4 +280,21 @@ fn differences(
         sizes.map(|(from, to)| ("size", size(from), size(to))),
     ];
     all.into_iter().flatten().filter(|(_, from, to)| from != to)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_edit_in_a_long_text_is_shown() {
+        let text = |who, fee| format!("{who} agree. {} It costs {fee}.", "So it is. ".repeat(50));
+        assert_eq!(
+            differing(&text("I", 10), &text("We", 90), 100),
+            [
+                "… I agree. … It costs 10. …",
+                "… We agree. … It costs 90. …"
+            ]
+        );
+    }
 }

@@ -1,6 +1,8 @@
 //! As much of a Figma node as a designer would notice. The other fields are never read, so those
 //! that the API gains make no difference.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -16,7 +18,10 @@ pub(crate) struct Node {
     strokes: Vec<Paint>,
     opacity: Option<f64>,
     corner_radius: Option<f64>,
+    background_color: Option<Colour>,
     style: Option<Font>,
+    /// The styles of parts of a text.
+    style_override_table: BTreeMap<String, Font>,
     pub(crate) children: Vec<Node>,
 }
 
@@ -61,7 +66,9 @@ struct Font {
     font_size: Option<f64>,
     italic: bool,
     line_height_px: Option<f64>,
+    text_case: Option<String>,
     text_auto_resize: Option<String>,
+    fills: Vec<Paint>,
 }
 
 impl Colour {
@@ -148,7 +155,8 @@ impl Node {
             .as_ref()
             .and_then(|it| it.text_auto_resize.as_deref())
         {
-            Some("WIDTH_AND_HEIGHT" | "HEIGHT") => None,
+            Some("WIDTH_AND_HEIGHT") => None,
+            Some("HEIGHT") => bounds.width.zip(Some(0.0)),
             _ => bounds.width.zip(bounds.height),
         }
     }
@@ -167,8 +175,23 @@ impl Node {
             .opacity
             .filter(|it| *it < 0.995)
             .map(|it| format!("{:.0}%", it * 100.0));
+        let spans = self
+            .style_override_table
+            .values()
+            .map(|it| paints(&it.fills));
+        let spans = BTreeSet::from_iter(spans.filter(|it| !it.is_empty()));
+        // On any other node it repeats the fills.
+        let background = self
+            .background_color
+            .as_ref()
+            .filter(|_| self.r#type == "CANVAS");
         let parts = [
+            (
+                "background",
+                background.map(|it| it.hex(None)).unwrap_or_default(),
+            ),
             ("fill", paints(&self.fills)),
+            ("in part", Vec::from_iter(spans).join(" and ")),
             ("stroke", paints(&self.strokes)),
             ("opacity", opacity.unwrap_or_default()),
         ];
@@ -187,12 +210,16 @@ impl Node {
         match &self.style {
             None => format!("corner radius {}", number(self.corner_radius)),
             Some(font) => format!(
-                "{} {}{} {}/{}",
+                "{} {}{} {}/{}{}",
                 font.font_family.as_deref().unwrap_or(""),
                 number(font.font_weight),
                 if font.italic { " italic" } else { "" },
                 number(font.font_size),
                 number(font.line_height_px).round(),
+                font.text_case
+                    .as_ref()
+                    .filter(|it| *it != "ORIGINAL")
+                    .map_or(String::new(), |it| format!(" {}", it.to_lowercase())),
             ),
         }
     }

@@ -10,6 +10,9 @@ use tieline_postgres::{
     Database, Error, Query, Row, as_type, comparable, quote_literal, without_semicolon,
 };
 
+/// Postgres fails on a text whose words take over a megabyte.
+const SEARCHED_CHARACTERS: usize = 100_000;
+
 pub(crate) struct Select {
     name: String,
     database: Database,
@@ -79,7 +82,7 @@ impl Select {
         let vector = match type_of("vector") {
             Some("tsvector") => "vector".to_owned(),
             _ => format!(
-                "to_tsvector({}, coalesce(title, '') || ' ' || coalesce(text, ''))",
+                "to_tsvector({}, left(coalesce(title, '') || ' ' || coalesce(text, ''), {SEARCHED_CHARACTERS}))",
                 self.language
             ),
         };
@@ -105,7 +108,7 @@ impl Select {
         let sql = format!(
             "WITH document AS NOT MATERIALIZED ({sql}\n),
             matching AS MATERIALIZED (
-                SELECT id, setweight(to_tsvector({language}, coalesce(title, '')), 'B') || {vector} AS vector
+                SELECT id, setweight(to_tsvector({language}, coalesce(left(title, 1000), '')), 'B') || {vector} AS vector
                 FROM document WHERE {vector} @@ {any_word}),
             word AS MATERIALIZED (SELECT DISTINCT it::tsquery FROM unnest(string_to_array({words}, ' & ')) it),
             pair AS (
@@ -116,7 +119,8 @@ impl Select {
                 FROM pair GROUP BY id ORDER BY score DESC, id DESC LIMIT {limit})
             SELECT id::text, left(title, 300), url::text,
                    ts_headline({language}, left(text, 20000), {any_word}, 'StartSel=\"\", StopSel=\"\"')
-            FROM best JOIN document USING (id) ORDER BY score DESC, best.id DESC"
+            FROM best JOIN (SELECT DISTINCT ON (id) * FROM document WHERE id IN (SELECT id FROM best)) one USING (id)
+            ORDER BY score DESC, best.id DESC"
         );
         let hit = |row: Row| {
             let [id, title, url, snippet] = row.texts();
@@ -141,17 +145,22 @@ impl Select {
             return Ok(None);
         };
         let sql = format!(
-            "SELECT title, text, url FROM ({}\n) document WHERE id = $1::{id_type} LIMIT 1",
+            "SELECT title, text, url FROM ({}\n) document WHERE id = $1::{id_type} LIMIT 2",
             self.sql
         );
         let document = |row: Row| {
             let [title, text, url] = row.texts();
             Document::new(title.unwrap_or_default(), text.unwrap_or_default(), url)
         };
-        Ok(database
+        let mut found = database
             .all(Query::new(&sql).bind(&[Some(id)]), document)
-            .await?
-            .pop())
+            .await?;
+        match found.len() {
+            0 | 1 => Ok(found.pop()),
+            _ => Err(Fault::Mapping(
+                "`select` gives two rows one `id`. Make them one, as with string_agg.".into(),
+            )),
+        }
     }
 
     fn explain(&self, fault: Fault) -> ToolError {
@@ -159,7 +168,7 @@ impl Select {
             Fault::Database(error) => error.into(),
             Fault::Mapping(problem) => {
                 tracing::error!("{}: {problem}", self.name);
-                ErrorKind::Failed.error("Its SELECT does not fit the database. Tell the operator, who can see why with `tieline check`.")
+                ErrorKind::Failed.error("Its SELECT does not fit the database. Tell the operator, who can see why in the server's log.")
             }
         }
     }
@@ -171,7 +180,14 @@ impl DocumentSource for Select {
         let hits = self
             .best(&self.database.for_caller(call.caller())?, query, limit)
             .await;
-        hits.map(Hits::from).map_err(|fault| self.explain(fault))
+        let mut hits = Hits::from(hits.map_err(|fault| self.explain(fault))?);
+        if hits.hits.is_empty() && query.contains(|it| ('\u{3040}'..='\u{9fff}').contains(&it)) {
+            hits.notice = Some(format!(
+                "{} may not find Chinese or Japanese words within a sentence.",
+                self.name
+            ));
+        }
+        Ok(hits)
     }
 
     async fn fetch(&self, call: &Call, id: &str) -> Result<Option<Document>, ToolError> {

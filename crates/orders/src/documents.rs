@@ -15,7 +15,11 @@ pub(crate) struct OrderDocuments(pub(crate) Arc<OrdersConnector>);
 
 /// The words that may be an order's number. In "refunds within 30 days" there is none.
 fn numbers(query: &str) -> Vec<&str> {
-    let words = query.split(|it: char| !it.is_alphanumeric() && !"#-_/".contains(it));
+    // Chinese and Japanese put no space around a number, and some people put none before a #.
+    let is_gap = |it: char| !(it.is_alphanumeric() && it < '\u{2e80}' || "#-_/".contains(it));
+    let words = query
+        .split(is_gap)
+        .flat_map(|word| <[_; 2]>::from(word.split_at(word.find('#').unwrap_or(0))));
     let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
     let is_one = |(at, word): &(usize, &&str)| {
         let is_announced =
@@ -129,6 +133,7 @@ mod tests {
             ["10248", "#7", "12", "SO-15"]
         );
         assert_eq!(numbers(" 7 "), ["7"]);
+        assert_eq!(numbers("订单10248在哪里 order#7"), ["10248", "#7"]);
         assert!(numbers("refunds within 30 days").is_empty());
     }
 }

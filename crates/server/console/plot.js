@@ -31,7 +31,7 @@ export function plot(points) {
   const marks = points.map(({ time, took, hasFailed }) =>
     placed(h("i", { className: hasFailed ? "failed" : "", title: duration(took) }), power(took), time),
   );
-  const caption = [clock(first), "Latency: ● answered, ◆ failed", clock(last)].map((text) => h("small", {}, text));
+  const caption = [clock(first), "● ok ◆ failed", clock(last)].map((text) => h("small", {}, text));
   const area = h("div", { role: "img", ariaLabel: "The latency of the calls in the table" }, ...rules, ...marks);
   return h("figure", { className: "plot" }, area, h("figcaption", {}, ...caption));
 }

@@ -2,18 +2,15 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::panic::catch_unwind;
 use std::path::Path;
 
-use html2text::{Element, Handle, RcDom};
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use yaml_rust2::{Yaml, YamlLoader};
 
-use super::pdf;
+use super::{html, pdf};
 
 const MAX_TEXT_BYTES: u64 = 20_000_000;
 const MAX_PDF_BYTES: u64 = 200_000_000;
-/// Wide enough that no paragraph is wrapped.
-const WIDTH: usize = 100_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
@@ -56,8 +53,7 @@ pub(super) fn read(file: File, path: &str) -> Result<Content, String> {
     }
     let Content { title, text } = match format {
         Format::Pdf => pdf::read(file)?,
-        Format::Html => catch_unwind(|| html(&decoded(file)?))
-            .unwrap_or(Err("is HTML that cannot be read".into()))?,
+        Format::Html => html::read(&decoded(file)?),
         Format::Markdown => decoded(file).map(|text| Content {
             title: markdown_title(&text),
             text,
@@ -96,14 +92,15 @@ fn decoded(mut file: File) -> Result<String, String> {
 
 /// The `title` of the front matter, else a heading that is of the first level or comes first.
 fn markdown_title(text: &str) -> String {
-    let mut events = Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+    let options = Options::ENABLE_YAML_STYLE_METADATA_BLOCKS
+        | Options::ENABLE_PLUSES_DELIMITED_METADATA_BLOCKS;
+    let mut events = Parser::new_ext(text, options);
     let mut is_first = true;
     while let Some(event) = events.next() {
         match event {
             Event::Start(Tag::MetadataBlock(_)) => {
-                let matter = text_of(&mut events);
-                if let Some(title) = matter.lines().find_map(|line| line.strip_prefix("title:")) {
-                    return title.trim().trim_matches(['"', '\'']).to_owned();
+                if let Some(title) = title_in(&text_of(&mut events)) {
+                    return title;
                 }
             }
             Event::Start(Tag::Heading { level, .. }) if is_first || level == HeadingLevel::H1 => {
@@ -113,6 +110,25 @@ fn markdown_title(text: &str) -> String {
         }
     }
     String::new()
+}
+
+/// Only this one entry is parsed, so a fault in another does no harm. TOML's strings are YAML's too.
+fn title_in(matter: &str) -> Option<String> {
+    let mut lines = matter.lines();
+    let first = lines.find_map(|line| {
+        line.strip_prefix("title")?
+            .trim_start()
+            .strip_prefix([':', '='])
+    })?;
+    let more = lines.take_while(|line| line.starts_with(' '));
+    let value = more.fold(first.trim().to_owned(), |value, line| value + "\n" + line);
+    // An anchor could make a few lines unfold to gigabytes.
+    let parsed = (value.len() < 1000 && value.matches('*').count() < 5)
+        .then(|| YamlLoader::load_from_str(&value).ok());
+    match parsed.flatten().as_deref() {
+        Some([Yaml::String(title)]) => Some(title.clone()),
+        _ => Some(value).filter(|it| !it.is_empty()),
+    }
 }
 
 /// The text up to the end of the heading or the front matter that has begun.
@@ -129,44 +145,4 @@ fn text_of(events: &mut Parser) -> String {
         _ => String::new(),
     };
     inside.map(text).collect()
-}
-
-fn html(source: &str) -> Result<Content, String> {
-    let config = html2text::config::plain_no_decorate()
-        .raw_mode(true)
-        .allow_width_overflow()
-        .link_footnotes(false);
-    let render = |document: Handle| {
-        let dom = RcDom {
-            document,
-            ..RcDom::default()
-        };
-        config.render_to_string(config.dom_to_render_tree(&dom)?, WIDTH)
-    };
-    let read = || {
-        let dom = config.parse_html(source.as_bytes())?;
-        let heading = ["title", "h1"]
-            .into_iter()
-            .find_map(|name| first(&dom.document, name));
-        let title = heading.map(render).transpose()?.unwrap_or_default();
-        let title = title.trim_start_matches("# ").to_owned();
-        Ok(Content {
-            title,
-            text: render(dom.document.clone())?,
-        })
-    };
-    read().map_err(|error: html2text::Error| format!("is HTML that cannot be read: {error}"))
-}
-
-/// The first HTML element of this name. An SVG's `title` is not one.
-fn first(root: &Handle, wanted: &str) -> Option<Handle> {
-    let mut pending = vec![root.clone()];
-    while let Some(node) = pending.pop() {
-        if matches!(&node.data, Element { name, .. } if &*name.local == wanted && name.ns.ends_with("xhtml"))
-        {
-            return Some(node);
-        }
-        pending.extend(node.children.borrow().iter().rev().cloned());
-    }
-    None
 }

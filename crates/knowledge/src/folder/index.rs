@@ -166,6 +166,12 @@ impl Index {
     /// Any of the question's words, by BM25. It is built from terms, so there is no syntax.
     fn query(&self, question: &str) -> BooleanQuery {
         let mut words = terms(&self.for_questions, question);
+        // IT and US are no filler.
+        let is_acronym = |it: &&str| it.len() > 1 && it.bytes().all(|it| it.is_ascii_uppercase());
+        let acronyms = question
+            .split(|it: char| !it.is_alphanumeric())
+            .filter(is_acronym);
+        words.extend(acronyms.flat_map(|it| terms(&self.for_text, it)));
         if words.is_empty() {
             words = terms(&self.for_text, question);
         }

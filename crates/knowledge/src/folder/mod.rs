@@ -2,6 +2,7 @@
 
 mod files;
 mod formats;
+mod html;
 mod index;
 pub(crate) mod pdf;
 mod watch;

@@ -34,7 +34,7 @@ pub(super) fn read(file: File) -> Result<Content, String> {
     let ended = ended.map_err(|error| format!("cannot be read: {error}"))?;
     let printed = String::from_utf8_lossy(&ended.stdout);
     match printed.split_once('\0').filter(|_| ended.status.success()) {
-        None => Err("is a PDF that is damaged, too complex, or needs a password".into()),
+        None => Err("is a PDF that is damaged or too complex, needs a password, or has a font that cannot be read".into()),
         Some((_, text)) if text.trim().is_empty() => {
             Err("is a PDF with no text, such as a scan".into())
         }

@@ -83,14 +83,21 @@ fn tokens(text: &str) -> Vec<Token> {
             position_length: 1,
         });
     };
-    let (mut start, mut current) = (0, Class::Gap);
+    let (mut start, mut current, mut last_word) = (0, Class::Gap, 0..0);
     for (at, character) in text.char_indices().chain([(text.len(), ' ')]) {
         let Some(next) = class(character).filter(|next| *next != current) else {
             continue;
         };
         let run = &text[start..at];
         match current {
-            Class::Letter if run.len() <= MAX_WORD_BYTES => push(folded(run), (start, at)),
+            Class::Letter if run.len() <= MAX_WORD_BYTES => {
+                // A hyphen at the end of a line, as in a PDF, may have cut one word in two.
+                if text.get(last_word.end..start) == Some("-\n") {
+                    push(folded(&text[last_word.clone()]) + &folded(run), (start, at));
+                }
+                push(folded(run), (start, at));
+                last_word = start..at;
+            }
             Class::Unspaced => {
                 // Each character alone too, since many a word is one.
                 let characters = Vec::from_iter(folded(run).char_indices());
@@ -177,8 +184,7 @@ mod tests {
 
     #[test]
     fn every_token_points_into_its_text() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..2000 {
+        for mut random in tieline_testkit::fuzz::cases(2000) {
             let pieces = [
                 'a', ' ', 'é', '\u{301}', 'ｶ', 'ﾞ', '東', '㍿', '\u{1112}', '\u{1161}', '𠮷',
                 '\u{ad}',
