@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use tieline_testkit::{Client, Database, FaultySmtp, Misstep, assert_contains};
+use tieline_testkit::{Client, Database, FaultySmtp, Misstep, assert_contains, eventually};
 
 use super::{mail, project, to_partner};
 use crate::clients::{on_stdio, through};
@@ -208,4 +208,24 @@ fn held_mail_follows_todays_approver_and_outlasts_an_outage() {
     );
     project.run(&["approvals", "approve", id]).success();
     assert_eq!(smtp.messages().len(), 1);
+}
+
+#[test]
+fn an_approval_that_was_asked_for_before_a_reload_sends_nothing() {
+    let smtp = FaultySmtp::start();
+    let project = project(smtp.port, "");
+    let mut client = Client::start(&project, "2025-11-25", can_ask());
+    let call = client.begin_call("email_sender", to_partner());
+    let asked = client.receive(|message| message["method"] == "elicitation/create");
+    project.write("connectors.toml", "");
+    client.signal("HUP");
+    eventually("it reloads", 10, || {
+        client.request("tools/list", json!({}))["result"]["tools"] == json!([])
+    });
+    client.send(json!({"id": asked["id"], "result": {"action": "accept"}}));
+    assert_eq!(
+        client.finish_call(call).unwrap()["status"],
+        "pending_approval"
+    );
+    assert_eq!(smtp.heard("CONNECT"), 0);
 }

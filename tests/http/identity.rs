@@ -59,12 +59,32 @@ fn under_load_on_one_pool_each_caller_gets_only_its_own_rows() {
                 });
             }
         });
+        let counting = json!({"sql": "EXPLAIN ANALYZE SELECT FROM notes WHERE id = 2"});
+        assert_contains(
+            server
+                .with_token("south-token")
+                .call("database_query", counting)
+                .unwrap_err(),
+            "Leave out ANALYZE",
+        );
         let sql = "SELECT set_config('app.tenant', 'north', true), (SELECT count(*) FROM notes)";
         server
             .with_token("south-token")
             .call("database_query", json!({"sql": sql}))
             .unwrap_err();
     }
+}
+
+#[test]
+fn check_says_where_row_level_security_does_not_hold() {
+    let database = Database::new(NOTES);
+    let project = project(&database.url(), "tables = 'public.*'");
+    assert!(!project.run(&["check"]).success().contains("row-level"));
+    database
+        .sql("ALTER TABLE notes NO FORCE ROW LEVEL SECURITY; CREATE VIEW around AS TABLE notes");
+    let report = project.run(&["check"]).success();
+    assert_contains(&report, "does not hold this role on public.notes");
+    assert_contains(&report, "in public.around. Set security_invoker");
 }
 
 #[test]
@@ -101,6 +121,10 @@ fn a_role_chooses_the_role_in_postgres() {
     assert_contains(
         guest.call("database_query", wages).unwrap_err(),
         "None of your roles",
+    );
+    assert_contains(
+        project.run(&["grants"]).success(),
+        &format!(r#"GRANT "{name}_all", "{name}_few" TO"#),
     );
 }
 

@@ -76,6 +76,13 @@ fn without_authentication_only_loopback_is_served() {
         .run(&["serve", "--http", "192.0.2.1:8080"])
         .failure();
     assert_contains(refusal, "not a loopback address");
+    let project = Project::new("");
+    let server = project.serve_http();
+    project.write(
+        "connectors.toml",
+        "server.public_url = 'https://mcp.example.com'",
+    );
+    assert_contains(server.reload(), "not a loopback address");
 }
 
 #[test]

@@ -248,6 +248,7 @@ fn failed_sign_ins_are_limited_by_address_and_never_stop_a_good_token() {
             limits,
             ROLES,
             &token_section("auth.tokens.ann", "roles = 'staff'"),
+            &token_section("auth.tokens.old", "roles = 'staff'\nexpires = '2020-01-01'"),
         ]
         .concat(),
     );
@@ -263,6 +264,7 @@ fn failed_sign_ins_are_limited_by_address_and_never_stop_a_good_token() {
     // Only the last address is the proxy's own word.
     let statuses = [1, 2, 3].map(|claimed| from(&format!("10.0.0.{claimed}, 192.0.2.1"), "guess"));
     assert_eq!(statuses, [401, 401, 429]);
+    assert_eq!(from("192.0.2.1", "old-token"), 401);
     assert_eq!(
         [from("192.0.2.2", "guess"), from("192.0.2.1", "ann-token")],
         [401, 200]

@@ -226,12 +226,14 @@ impl Access {
             .iter()
             .flat_map(|it| &it.scopes)
             .flat_map(|it| it.split_whitespace());
-        // Microsoft is asked for `api://app/name`, and writes `name`.
         scopes.all(|scope| {
-            let short = scope
-                .strip_prefix("api://")
-                .and_then(|it| it.rsplit('/').next());
-            has(claims, "scope", scope) || has(claims, "scp", short.unwrap_or(scope))
+            // Microsoft is asked for `api://app/name` or `https://host/name`, and writes `name`.
+            let short = scope.rsplit('/').next().filter(|_| scope.contains("://"));
+            // This one asks for a refresh token, and an access token need not show it.
+            scope == "offline_access"
+                || has(claims, "scope", scope)
+                || has(claims, "scp", scope)
+                || short.is_some_and(|it| has(claims, "scp", it))
         })
     }
 

@@ -69,6 +69,17 @@ pub(crate) fn script(connector: &DatabaseConnector, catalog: &Catalog, role_name
     for signature in functions.iter().flat_map(|function| &function.signatures) {
         lines.push(format!("GRANT EXECUTE ON ROUTINE {signature} TO {role};"));
     }
+    let mapped = connector.database.as_each_role();
+    let mapped = mapped
+        .iter()
+        .filter_map(|it| it.role())
+        .filter(|name| *name != role_name);
+    let mapped = Vec::from_iter(mapped.map(quote_identifier)).join(", ");
+    if !mapped.is_empty() {
+        lines.push(format!(
+            "ALTER ROLE {role} NOINHERIT;\nGRANT {mapped} TO {role};"
+        ));
+    }
     lines.push("COMMIT;".into());
     lines.join("\n")
 }

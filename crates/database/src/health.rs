@@ -42,6 +42,7 @@ impl DatabaseConnector {
         let catalog = cache.as_of(Instant::now()).await?;
         let mut findings = Vec::from_iter(catalog.unmatched.iter().cloned().map(Fault));
         findings.extend(about_tables(&catalog, &cache.policy));
+        findings.extend(about_row_security(&catalog));
         findings.extend(about_functions(&catalog, &cache.policy));
         findings.extend(Self::about_role(&cache.database, &catalog).await?);
         for query in &self.queries {
@@ -149,6 +150,24 @@ fn about_tables(catalog: &Catalog, policy: &Policy) -> Vec<Finding> {
         }
     }
     findings
+}
+
+fn about_row_security(catalog: &Catalog) -> impl Iterator<Item = Finding> {
+    let exempt = catalog
+        .visible_relations()
+        .filter(|it| it.row_security == Some(false));
+    let goes_around = |relation: &&Relation| {
+        relation.view.as_ref().is_some_and(|view| !view.invoker)
+            && catalog
+                .beneath(relation)
+                .any(|it| it.row_security.is_some())
+    };
+    let warnings = [
+        some_of(exempt).map(|it| format!("row-level security does not hold this role on {it}, as it does not an owner or a superuser")),
+        some_of(catalog.visible_relations().filter(goes_around))
+            .map(|it| format!("row-level security sees the view's owner, not the caller's role, in {it}. Set security_invoker, or hide it")),
+    ];
+    warnings.into_iter().flatten().map(Warning)
 }
 
 fn about_functions(catalog: &Catalog, policy: &Policy) -> Vec<Finding> {

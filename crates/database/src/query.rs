@@ -74,7 +74,7 @@ impl DatabaseConnector {
         // The one row more tells whether there are more.
         let streamed = self.stream(call, statement, Some(max_rows + 1), |row| rows.push(row));
         let (columns, masked) = streamed.await?;
-        Ok(rows.finish(columns, masked))
+        rows.finish(columns, masked).map_err(ToolError::internal)
     }
 
     /// Gives the rows to `sink`. Returns the columns, and the masked columns that were used.

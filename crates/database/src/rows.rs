@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tieline_core::budget::{clip_json, json_size};
 use tieline_postgres::{Column, Row};
 
@@ -18,7 +19,8 @@ const OVER_BYTES: &str = "More rows match, but the result is at its size limit. 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct QueryResult {
     columns: Vec<Column>,
-    rows: Vec<Vec<Value>>,
+    #[schemars(with = "Vec<Vec<Value>>")]
+    rows: Box<RawValue>,
     row_count: usize,
     truncated: bool,
     /// What was cut, and how to get the rest.
@@ -33,9 +35,10 @@ pub(crate) struct QueryResult {
 pub(crate) struct Collector {
     max_rows: usize,
     max_bytes: usize,
-    rows: Vec<Vec<Value>>,
-    /// What the rows take as JSON, with a comma for each.
-    bytes: usize,
+    /// The list of rows, without its closing bracket.
+    json: Vec<u8>,
+    /// Where each row ends in it.
+    ends: Vec<usize>,
     notice: Option<String>,
 }
 
@@ -44,56 +47,66 @@ impl Collector {
         Self {
             max_rows,
             max_bytes,
-            rows: Vec::new(),
-            bytes: 0,
+            json: b"[".into(),
+            ends: Vec::new(),
             notice: None,
         }
     }
 
     pub(crate) fn push(&mut self, row: Row) -> ControlFlow<()> {
-        if self.rows.len() == self.max_rows {
+        if self.ends.len() == self.max_rows {
             self.notice = Some(format!(
                 "More rows match than these {}. Aggregate, filter, or page with ORDER BY and OFFSET.",
                 self.max_rows
             ));
             return ControlFlow::Break(());
         }
-        let row = row.to_json();
-        self.bytes += json_size(&row) + 1;
-        self.rows.push(row);
-        match self.bytes > self.max_bytes {
+        if !self.ends.is_empty() {
+            self.json.push(b',');
+        }
+        row.write_json(&mut self.json);
+        self.ends.push(self.json.len());
+        match self.json.len() > self.max_bytes {
             true => ControlFlow::Break(()),
             false => ControlFlow::Continue(()),
         }
     }
 
-    pub(crate) fn finish(mut self, columns: Vec<Column>, masked: Vec<String>) -> QueryResult {
+    pub(crate) fn finish(
+        mut self,
+        columns: Vec<Column>,
+        masked: Vec<String>,
+    ) -> serde_json::Result<QueryResult> {
         let mut result = QueryResult {
             columns,
-            rows: Vec::new(),
-            row_count: self.rows.len(),
+            rows: RawValue::NULL.to_owned(),
+            row_count: self.ends.len(),
             truncated: self.notice.is_some(),
-            notice: self.notice.take(),
+            notice: self.notice,
             warning: (!masked.is_empty()).then_some(MASK_WARNING),
             masked,
         };
-        let max_bytes = self.max_bytes;
-        let room = |result: &QueryResult| max_bytes.saturating_sub(json_size(result));
-        if self.bytes > room(&result) {
-            result.truncated = true;
-            result.notice = Some(OVER_BYTES.into());
-            let room_for_rows = room(&result);
-            while self.bytes > room_for_rows && self.rows.len() > 1 {
-                self.bytes -= self.rows.pop().map_or(0, |row| json_size(&row) + 1);
-            }
-            if self.bytes > room_for_rows {
+        let room = |result: &QueryResult| self.max_bytes.saturating_sub(json_size(result));
+        if let Some(&first_end) = self
+            .ends
+            .first()
+            .filter(|_| self.json.len() > room(&result))
+        {
+            (result.truncated, result.notice) = (true, Some(OVER_BYTES.into()));
+            let fitting = self.ends.partition_point(|end| *end <= room(&result));
+            result.row_count = fitting.max(1);
+            self.json.truncate(self.ends[result.row_count - 1]);
+            if fitting == 0 {
                 result.notice = Some(SHORTENED.into());
-                shorten(&mut self.rows[0], room(&result));
+                let mut row: Vec<Value> = serde_json::from_slice(&self.json[1..first_end])?;
+                shorten(&mut row, room(&result));
+                self.json.truncate(1);
+                serde_json::to_writer(&mut self.json, &row)?;
             }
         }
-        result.row_count = self.rows.len();
-        result.rows = self.rows;
-        result
+        self.json.push(b']');
+        result.rows = serde_json::from_slice(&self.json)?;
+        Ok(result)
     }
 }
 

@@ -1,6 +1,6 @@
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Number, Value};
+use serde_json::Number;
 use sqlx::postgres::{PgColumn, PgRow};
 use sqlx::{Column as _, Row as _};
 use tieline_core::Cell;
@@ -59,13 +59,19 @@ impl<'a> Row<'a> {
         })
     }
 
-    /// The cells as JSON: its own kind of value where that is exact, else the text.
-    pub fn to_json(self) -> Vec<Value> {
-        let json = |(type_oid, text): (_, Option<&str>)| match text {
-            Some(text) => exact_json(type_oid, text).unwrap_or_else(|| text.into()),
-            None => Value::Null,
-        };
-        self.typed().map(json).collect()
+    /// Adds the cells to `json` as a list: JSON's own kind of value where that is exact, else the text.
+    pub fn write_json(self, json: &mut Vec<u8>) {
+        json.push(b'[');
+        for (index, (type_oid, text)) in self.typed().enumerate() {
+            if index > 0 {
+                json.push(b',');
+            }
+            match text {
+                Some(text) => write_cell(type_oid, text, json),
+                None => json.extend_from_slice(b"null"),
+            }
+        }
+        json.push(b']');
     }
 
     fn typed(self) -> impl Iterator<Item = (u32, Option<&'a str>)> {
@@ -74,16 +80,18 @@ impl<'a> Row<'a> {
     }
 }
 
-fn exact_json(type_oid: u32, text: &str) -> Option<Value> {
-    match type_oid {
-        BOOL => Some((text == "t").into()),
-        INT2 | INT4 | INT8 => {
-            let integer: i64 = text.parse().ok()?;
-            (integer.unsigned_abs() <= LARGEST_SAFE_INTEGER).then(|| integer.into())
+fn write_cell(type_oid: u32, text: &str, json: &mut Vec<u8>) {
+    let is_safe = |integer: i64| integer.unsigned_abs() <= LARGEST_SAFE_INTEGER;
+    // Writing to memory cannot fail.
+    let _ = match type_oid {
+        BOOL => serde_json::to_writer(json, &(text == "t")),
+        INT2 | INT4 => return json.extend_from_slice(text.as_bytes()),
+        INT8 if text.parse().is_ok_and(is_safe) => return json.extend_from_slice(text.as_bytes()),
+        FLOAT4 | FLOAT8 if let Some(number) = text.parse().ok().and_then(Number::from_f64) => {
+            serde_json::to_writer(json, &number)
         }
-        FLOAT4 | FLOAT8 => Number::from_f64(text.parse().ok()?).map(Value::Number),
-        _ => None,
-    }
+        _ => serde_json::to_writer(json, text),
+    };
 }
 
 pub(crate) fn type_oid(column: &PgColumn) -> u32 {

@@ -16,7 +16,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use tieline_core::{Answer, Caller, ErrorKind, Gateway, Origin, Reply, ToolError};
+use tieline_core::{Answer, Caller, Decision, ErrorKind, Gateway, Origin, Reply, ToolError};
 
 use crate::http::HungUp;
 use crate::server::Current;
@@ -183,7 +183,12 @@ impl ServerHandler for Handler {
             if elicitation::client_retries(&context) {
                 return Ok(elicitation::input_required(question).into());
             }
-            let answer = elicitation::ask(question, &context, &self.server.stopping).await;
+            let mut answer = elicitation::ask(question, &context, &self.server.stopping).await;
+            // A reload meanwhile may have taken away what allowed this, or the caller's token.
+            let was_reloaded = !Arc::ptr_eq(&visit.current, &self.server.current());
+            answer
+                .decision
+                .take_if(|it| was_reloaded && *it == Decision::Approve);
             result = Self::run_tool(&visit, &request, Some(answer), &context).await;
         }
         let result = match result {

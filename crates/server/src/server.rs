@@ -35,6 +35,11 @@ pub(crate) struct Current {
 impl Current {
     /// A server on stdio may not be able to read the key for HTTPS, and has no need to.
     fn new(gateway: Gateway, is_http: bool, before: Option<&Self>) -> Result<Self> {
+        ensure!(
+            !is_http || gateway.access().is_required() || !http::is_published(gateway.settings()),
+            "`server.public_url` is not a loopback address. {}.",
+            http::OPEN_TO_ALL
+        );
         let tls = gateway.settings().tls.as_ref().filter(|_| is_http);
         Ok(Self {
             perimeter: Perimeter::new(gateway.settings())?,

@@ -168,6 +168,10 @@ impl Client {
         self.server.0.stdin = None;
     }
 
+    pub fn signal(&self, name: &str) {
+        self.server.signal(name);
+    }
+
     pub fn has_exited(&mut self) -> bool {
         self.server.0.try_wait().unwrap().is_some()
     }

@@ -130,6 +130,12 @@ impl Project {
 /// A process that is killed when this is dropped.
 pub struct Process(pub Child);
 
+impl Process {
+    pub(crate) fn signal(&self, name: &str) {
+        Outcome::of(Command::new("kill").args(["-s", name, &self.0.id().to_string()])).success();
+    }
+}
+
 impl Drop for Process {
     fn drop(&mut self) {
         drop((self.0.kill(), self.0.wait()));

@@ -2,10 +2,9 @@ use std::fs::{self, File};
 use std::net::TcpStream;
 use std::ops::Deref;
 use std::path::PathBuf;
-use std::process::Command;
 
 use crate::project::Process;
-use crate::{Endpoint, Outcome, Project, eventually, free_port};
+use crate::{Endpoint, Project, eventually, free_port};
 
 /// `tieline serve --http`. It is also the [`Endpoint`] of a caller with no token.
 pub struct HttpServer {
@@ -44,7 +43,7 @@ impl HttpServer {
     }
 
     pub fn signal(&self, name: &str) {
-        Outcome::of(Command::new("kill").args(["-s", name, &self.id().to_string()])).success();
+        self.process.signal(name);
     }
 
     /// Sends SIGHUP, and returns the line in which the server says how that went.

@@ -66,8 +66,8 @@ struct Mounted {
     name: String,
     timeout: Duration,
     connector: Arc<dyn Connector>,
-    /// What it was built from, to tell whether a reload changes it.
-    section: Value,
+    /// What it was built from, to tell whether a reload changes it. The order of keys counts.
+    section: String,
     background: OnceLock<AbortOnDropHandle<()>>,
 }
 

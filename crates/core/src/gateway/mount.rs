@@ -4,7 +4,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use serde_json::Value;
 use tokio_util::task::TaskTracker;
 
 use super::documents::{Library, Shelf};
@@ -67,7 +66,7 @@ impl Gateway {
                 connector: (kind.build)(&mut setup)?,
                 name: setup.name().to_owned(),
                 timeout: setup.timeout(),
-                section: setup.section.clone(),
+                section: setup.section.to_string(),
                 background: OnceLock::new(),
             };
             let mut earlier = before.iter().flat_map(|it| &it.connectors);
@@ -139,7 +138,7 @@ impl Gateway {
             // So that it is the source which is late, and the others still answer.
             timeout: timeout + Duration::from_secs(1),
             connector: Arc::new(Library(shelves)),
-            section: Value::Null,
+            section: String::new(),
             background: OnceLock::new(),
         });
         for tool in Arc::clone(&mounted.connector).tools() {

@@ -18,6 +18,7 @@ SELECT 'relation', json_build_object(
     'row_type', c.reltype::int8, 'system', s.system, 'usable', s.usable, 'partition', c.relispartition,
     'extension', c.oid IN (SELECT objid FROM in_extension WHERE classid = 'pg_class'::regclass),
     'writable', has_table_privilege(c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE'),
+    'row_security', CASE WHEN c.relrowsecurity THEN row_security_active(c.oid) END,
     'estimated_rows', CASE WHEN c.reltuples > 0 THEN c.reltuples::int8 END,
     'comment', (SELECT description FROM pg_description
                 WHERE (objoid, classoid, objsubid) = (c.oid, 'pg_class'::regclass, 0)),
@@ -46,6 +47,8 @@ SELECT 'relation', json_build_object(
     'view', (
         SELECT json_build_object(
             'stamp', r.xmin::text::int8,
+            'invoker', EXISTS (SELECT FROM pg_options_to_table(c.reloptions)
+                               WHERE CASE WHEN option_name = 'security_invoker' THEN option_value::bool END),
             'relations', ARRAY(SELECT DISTINCT split_part(part, ' ', 1)::int8
                                FROM unnest((string_to_array(tree, ' :relid '))[2:]) part),
             'functions', ARRAY(SELECT DISTINCT rtrim(split_part(part, ' ', 1), '})')::int8

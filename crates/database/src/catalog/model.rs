@@ -58,6 +58,8 @@ pub(crate) struct Relation {
     pub(crate) partition: bool,
     pub(crate) extension: bool,
     pub(crate) writable: bool,
+    /// If it has row-level security, whether that applies to the role.
+    pub(crate) row_security: Option<bool>,
     pub(crate) estimated_rows: Option<u64>,
     pub(crate) comment: Option<String>,
     pub(crate) parents: Vec<Oid>,
@@ -155,6 +157,8 @@ pub(crate) struct Key {
 pub(crate) struct View {
     /// Changes whenever the definition is replaced.
     pub(crate) stamp: u64,
+    /// Whether it reads as its user, and not as its owner.
+    pub(crate) invoker: bool,
     pub(crate) relations: Vec<Oid>,
     pub(crate) functions: Vec<Oid>,
     /// The types of the rows that it uses as values, which takes in every column.

@@ -22,7 +22,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tieline_core::config::{Config, TlsSettings, is_loopback};
+use tieline_core::config::{Config, ServerSettings, TlsSettings, is_loopback};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
@@ -42,31 +42,34 @@ use crate::Server;
 /// Longer than the minute for which most proxies keep a connection, so that they close it first.
 const IDLE: Duration = Duration::from_secs(75);
 
+pub(crate) const OPEN_TO_ALL: &str =
+    "With no [auth], anyone who can reach it could use every tool. Run `tieline token new`";
+
+pub(crate) fn is_published(settings: &ServerSettings) -> bool {
+    let public = settings
+        .public_url
+        .as_deref()
+        .and_then(|it| Url::parse(it).ok());
+    public.is_some_and(|it| !it.host_str().is_some_and(is_loopback))
+}
+
 /// Opens `address`, unless that would give the tools to anyone who can reach it.
 pub async fn listen(config: &Config, address: SocketAddr) -> Result<TcpListener> {
-    const MEND: &str = "With no [auth], anyone who can reach it could use every tool.";
     let public = config
         .server()
         .public_url
         .as_deref()
         .and_then(|it| Url::parse(it).ok());
-    let is_published = public
-        .as_ref()
-        .is_some_and(|it| !it.host_str().is_some_and(is_loopback));
-    if !config.access().is_required() {
-        ensure!(
-            address.ip().is_loopback(),
-            "{address} is not a loopback address. {MEND} Run `tieline token new`, or listen on 127.0.0.1:{}.",
-            address.port()
-        );
-        ensure!(
-            !is_published,
-            "`server.public_url` is not a loopback address. {MEND} Run `tieline token new`."
-        );
-    }
+    ensure!(
+        config.access().is_required() || address.ip().is_loopback(),
+        "{address} is not a loopback address. {OPEN_TO_ALL}, or listen on 127.0.0.1:{}.",
+        address.port()
+    );
     let is_encrypted =
         config.server().tls.is_some() || public.as_ref().is_some_and(|it| it.scheme() == "https");
-    if !is_encrypted && (is_published || (public.is_none() && !address.ip().is_loopback())) {
+    if !is_encrypted
+        && (is_published(config.server()) || (public.is_none() && !address.ip().is_loopback()))
+    {
         tracing::warn!(
             "tokens will cross the network in the clear; set `server.tls`, or an https `server.public_url`"
         );

@@ -77,7 +77,10 @@ impl Routes {
             None => self
                 .signed_in(current, request, body, peer)
                 .await
-                .unwrap_or_else(|refusal| refusal),
+                // Whoever has not signed in does not get to keep a connection.
+                .unwrap_or_else(|refusal| {
+                    ([(header::CONNECTION, "close")], refusal).into_response()
+                }),
         };
         readable_by(origin, reply)
     }

@@ -24,6 +24,7 @@ use crate::handler::{Handler, Transport, Visit};
 
 /// Keeps proxies from closing a quiet stream.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
+const MOST_PER_CALLER: usize = 100;
 
 /// For each open stream, the name of its caller and the way in.
 type Streams = HashMap<String, (String, mpsc::Sender<ClientJsonRpcMessage>)>;
@@ -43,6 +44,17 @@ impl Sse {
     }
 
     pub(super) fn open(&self, visit: &Visit) -> Response {
+        let own = self
+            .streams()
+            .values()
+            .filter(|(owner, _)| owner == visit.caller.name())
+            .count();
+        if own >= MOST_PER_CALLER {
+            return refusal(
+                StatusCode::TOO_MANY_REQUESTS,
+                format!("You have {own} streams open. Close one."),
+            );
+        }
         let id = uuid::Uuid::new_v4().simple().to_string();
         let ((way_in, requests), (replies, events)) = (mpsc::channel(16), mpsc::channel(16));
         self.streams()

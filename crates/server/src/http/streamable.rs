@@ -19,6 +19,8 @@ use crate::handler::{Handler, Transport, Visit};
 use crate::{MAX_REQUEST_BYTES, Server};
 
 const SESSION: &str = "mcp-session-id";
+/// It is kept as long as its session. This leaves room for a client's icons.
+const MAX_HANDSHAKE_BYTES: usize = 64 * 1024;
 
 type Service = StreamableHttpService<Handler, LocalSessionManager>;
 
@@ -69,7 +71,7 @@ impl Streamable {
     }
 
     async fn through_rmcp(&self, visit: Visit, mut request: Parts, body: Bytes) -> Response {
-        let (caller, method) = (visit.caller.clone(), request.method.clone());
+        let (caller, method, size) = (visit.caller.clone(), request.method.clone(), body.len());
         let has_sessions = visit.current.gateway.settings().sessions;
         let session = request
             .headers
@@ -104,6 +106,13 @@ impl Streamable {
         match (session, only(reply.headers(), SESSION)) {
             (Some(ended), _) if method == Method::DELETE && reply.status().is_success() => {
                 self.owners.remove(&ended)
+            }
+            (None, Some(opened)) if size > MAX_HANDSHAKE_BYTES => {
+                drop(self.sessions.close_session(&opened.into()).await);
+                return refusal(
+                    StatusCode::PAYLOAD_TOO_LARGE,
+                    format!("A handshake may take {MAX_HANDSHAKE_BYTES} bytes."),
+                );
             }
             (None, Some(opened)) => {
                 for evicted in self.owners.add(opened, &caller) {

@@ -25,6 +25,7 @@ const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 enum Rejection {
     NoToken,
     Invalid(&'static str),
+    Expired,
     Forbidden(Caller, &'static str),
     /// The identity provider's keys cannot be had.
     Undecided,
@@ -46,9 +47,7 @@ pub(crate) async fn caller(
             (Some(token), _) if token.is_operators => {
                 Err(Rejection::Invalid("This token is for the console only."))
             }
-            (Some(token), _) if token.has_expired() => {
-                Err(Rejection::Invalid("The token has expired."))
-            }
+            (Some(token), _) if token.has_expired() => Err(Rejection::Expired),
             (Some(token), _) => Ok(token.caller.clone()),
             (None, Some(verifier)) => verifier.verify(access, text).await,
             (None, None) => Err(Rejection::Invalid("The token is not known.")),
@@ -67,7 +66,7 @@ pub(crate) fn operator(
     peer: IpAddr,
 ) -> Result<Caller, Box<Response>> {
     let identified = bearer(request).and_then(|text| match current.gateway.access().token(text) {
-        Some(token) if token.has_expired() => Err(Rejection::Invalid("The token has expired.")),
+        Some(token) if token.has_expired() => Err(Rejection::Expired),
         Some(token) if token.is_operators => Ok(token.caller.clone()),
         Some(token) => Err(Rejection::Forbidden(
             token.caller.clone(),
@@ -110,6 +109,12 @@ fn turn_away(
             *reason,
             None,
         ),
+        Rejection::Expired => (
+            StatusCode::UNAUTHORIZED,
+            Some("invalid_token"),
+            "The token has expired.",
+            None,
+        ),
         Rejection::Forbidden(caller, reason) => (
             StatusCode::FORBIDDEN,
             Some("insufficient_scope"),
@@ -129,17 +134,19 @@ fn turn_away(
     if let Some(error) = error {
         server.telemetry.sign_in_failed();
         let client = current.perimeter.client(peer, &request.headers);
-        if let Err(wait) = (server.failed_sign_ins).spend(
-            &network(client),
-            gateway.settings().failed_sign_ins_per_minute,
-        ) {
-            let reply = refusal(
-                StatusCode::TOO_MANY_REQUESTS,
-                format!("Too many sign-ins have failed. {reason}"),
-            );
-            return ([(RETRY_AFTER, wait)], reply).into_response();
+        let limit = gateway.settings().failed_sign_ins_per_minute;
+        match server.failed_sign_ins.spend(&network(client), limit) {
+            Ok(()) => gateway.record_refusal(caller, &client.to_string(), reason),
+            Err(wait) if matches!(rejection, Rejection::Invalid(_)) => {
+                let reply = refusal(
+                    StatusCode::TOO_MANY_REQUESTS,
+                    format!("Too many sign-ins have failed. {reason}"),
+                );
+                return ([(RETRY_AFTER, wait)], reply).into_response();
+            }
+            // A real token is no guess, and its client needs the challenge to get a new one.
+            Err(_) => {}
         }
-        gateway.record_refusal(caller, &client.to_string(), reason);
         challenge.push(format!(r#"error="{error}", error_description="{reason}""#));
     }
     if let (Some(oauth), Ok(url)) = (

@@ -150,7 +150,7 @@ impl Verifier {
                 Err(error) => error,
             };
             return Err(Rejection::Invalid(match error.kind() {
-                ErrorKind::ExpiredSignature => "The token has expired.",
+                ErrorKind::ExpiredSignature => return Err(Rejection::Expired),
                 ErrorKind::ImmatureSignature => "The token is not valid yet.",
                 ErrorKind::InvalidIssuer => "The token is from another issuer.",
                 ErrorKind::InvalidAudience => "The token is for another audience.",
