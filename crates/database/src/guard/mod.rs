@@ -195,18 +195,18 @@ fn walk(
         depth: 0,
     };
     guard.check_newer_keywords()?;
-    let limit = match statement {
+    let (before, after) = match statement {
         NodeEnum::SelectStmt(select) => {
             guard.select(select)?;
-            terms.rows.filter(|rows| !limits_itself(select, *rows))
+            limited(select, terms.rows)
         }
         NodeEnum::ExplainStmt(explain) => {
             guard.explain(explain)?;
-            None
+            Default::default()
         }
         _ => return Err(read_only()),
     };
-    Ok(guard.finish(limit))
+    Ok(guard.finish(before, &after))
 }
 
 fn is_about_depth(message: &str) -> bool {
@@ -221,9 +221,16 @@ fn read_only() -> Refusal {
     )
 }
 
-fn limits_itself(select: &SelectStmt, rows: usize) -> bool {
-    let count = select.limit_count.as_deref().and_then(integer);
-    select.limit_option != LimitOption::WithTies as i32 && count.is_some_and(|count| count <= rows)
+/// What goes before and after a query so that it gives at most `rows`. A subquery costs Postgres a
+/// tenth of a small query, so only a query with a larger limit of its own becomes one.
+fn limited(select: &SelectStmt, rows: Option<usize>) -> (&'static str, String) {
+    let has_ties = select.limit_option == LimitOption::WithTies as i32;
+    match (rows, select.limit_count.as_deref().map(integer)) {
+        (None, _) => Default::default(),
+        (Some(rows), Some(Some(own))) if own <= rows && !has_ties => Default::default(),
+        (Some(rows), None) => ("", format!("\nLIMIT {rows}")),
+        (Some(rows), Some(_)) => ("SELECT * FROM (", format!("\n) q LIMIT {rows}")),
+    }
 }
 
 fn integer(node: &Node) -> Option<usize> {
@@ -304,13 +311,9 @@ impl<'a> Guard<'a> {
         Ok(())
     }
 
-    fn finish(self, limit: Option<usize>) -> Approved {
+    fn finish(self, before: &str, after: &str) -> Approved {
         let relations = || self.tables.iter().map(|table| table.relation);
         let precondition = freshness::precondition(self.catalog, relations(), &self.unpinned);
-        let (before, after) = match limit {
-            Some(rows) => ("SELECT * FROM (", format!("\n) q LIMIT {rows}")),
-            None => ("", String::new()),
-        };
         Approved {
             precondition,
             tables: relations().map(|relation| relation.label.clone()).collect(),
@@ -321,12 +324,9 @@ impl<'a> Guard<'a> {
                 .collect(),
             runs_other_code: self.calls_other_code || relations().any(|it| it.kind == 'v'),
             is_covered: relations().any(|relation| relation.needs_cover()),
-            sql: self.edits.apply(
-                self.tokens.source(),
-                self.tokens.statement(),
-                before,
-                &after,
-            ),
+            sql: self
+                .edits
+                .apply(self.tokens.source(), self.tokens.statement(), before, after),
         }
     }
 }
