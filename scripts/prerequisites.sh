@@ -33,6 +33,8 @@ use_tools() {
     [[ ! -d $folder || :${LD_LIBRARY_PATH:-}: == *:$folder:* ]] ||
       export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   done
+  folder=$tools/debian/usr/lib/chromium
+  [ ! -d "$folder" ] || export CHROMIUM=${CHROMIUM:-$folder/chromium}
   for folder in "$tools"/debian/usr/lib/llvm-*/lib; do
     local headers=("$folder"/clang/*/include)
     [ ! -d "$folder" ] || export LIBCLANG_PATH=$folder BINDGEN_EXTRA_CLANG_ARGS=-I${headers[0]}
@@ -96,7 +98,8 @@ need() {
       libclang) get libclang-dev - - ;;
       postgres) get postgresql postgresql postgresql ;;
       python) get python3-venv python python ;;
-      mailpit | gitea | actionlint) get - "$name" "$name" ;;
+      # Debian's nginx would start itself, on every address.
+      mailpit | gitea | actionlint | nginx) get - "$name" "$name" ;;
       node) get - node nodejs ;;
       *) get "$name" "$name" "$name" ;;
     esac
