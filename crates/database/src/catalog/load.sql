@@ -66,21 +66,23 @@ FROM pg_class c JOIN schema s ON s.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm')
 
 UNION ALL
-SELECT 'function', json_build_array(
-    s.name, p.proname, array_agg(p.oid::int8), s.system,
+-- Postgres has thousands of its own, and a row for each would be slow.
+SELECT 'overloads', json_build_object(
+    'schema', s.name, 'system', s.system, 'names', array_agg(p.proname), 'oids', array_agg(p.oid::int8),
     -- An aggregate is called immutable whatever it is made of.
-    max(CASE WHEN p.prokind <> 'a' OR s.system THEN p.provolatile::text ELSE (
-        SELECT max(part.provolatile::text) FROM pg_aggregate a JOIN pg_proc part
+    'volatility', array_agg(CASE WHEN p.prokind <> 'a' OR s.system THEN p.provolatile ELSE (
+        SELECT max(part.provolatile::text)::"char" FROM pg_aggregate a JOIN pg_proc part
             ON part.oid IN (aggtransfn, aggfinalfn, aggcombinefn, aggmtransfn, aggminvtransfn, aggmfinalfn)
         WHERE a.aggfnoid = p.oid) END),
-    bool_and(p.oid IN (SELECT objid FROM in_extension WHERE classid = 'pg_proc'::regclass)),
-    bool_or(p.pronargs > 0 AND p.pronargs - p.pronargdefaults <= 1
-            AND p.proargtypes[0] <> 'internal'::regtype),
-    bool_or(p.prosecdef),
-    coalesce(array_agg(format('%I.%I(%s)', s.name, p.proname, pg_get_function_identity_arguments(p.oid)))
-             FILTER (WHERE NOT s.system), '{}'))
+    'extension', array_agg(p.oid IN (SELECT objid FROM in_extension WHERE classid = 'pg_proc'::regclass)),
+    'unary', array_agg(p.pronargs > 0 AND p.pronargs - p.pronargdefaults <= 1
+                       AND p.proargtypes[0] <> 'internal'::regtype),
+    'security_definer', array_agg(p.prosecdef),
+    'signatures', array_agg(CASE WHEN NOT s.system THEN
+        format('%I.%I(%s)', s.name, p.proname, pg_get_function_identity_arguments(p.oid)) END))
 FROM pg_proc p JOIN schema s ON s.oid = p.pronamespace
-GROUP BY s.name, s.system, p.proname
+-- In parts, to keep a row small.
+GROUP BY s.name, s.system, p.oid::int8 / 512
 
 UNION ALL
 SELECT 'type', json_build_array(
@@ -90,7 +92,7 @@ SELECT 'type', json_build_array(
     CASE WHEN t.typtype = 'e'
          THEN ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder)
          ELSE '{}' END,
-    CASE WHEN (SELECT relkind FROM pg_class WHERE oid = t.typrelid) = 'c'
+    CASE WHEN t.typrelid <> 0 AND (SELECT relkind FROM pg_class WHERE oid = t.typrelid) = 'c'
          THEN ARRAY(SELECT atttypid::int8 FROM pg_attribute WHERE attrelid = t.typrelid AND NOT attisdropped)
          ELSE '{}' END)
 FROM pg_type t JOIN schema s ON s.oid = t.typnamespace

@@ -48,17 +48,13 @@ fn index<T>(items: &[T], name: impl Fn(&T) -> &String) -> Index {
 impl Catalog {
     pub(crate) fn new(mut snapshot: Snapshot, policy: &Policy) -> Self {
         (snapshot.relations).sort_by(|a, b| (&a.schema, &a.name).cmp(&(&b.schema, &b.name)));
-        let Snapshot {
-            relations,
-            functions,
-            types,
-            ..
-        } = &snapshot;
+        let functions = Vec::from_iter(snapshot.functions.into_values());
+        let (relations, types) = (&snapshot.relations, &snapshot.types);
         let overloads = (functions.iter().zip(0..))
             .flat_map(|(function, at)| function.oids.iter().map(move |oid| (*oid, at)));
         let mut catalog = Self {
             relation_names: index(relations, |it| &it.name),
-            function_names: index(functions, |it| &it.name),
+            function_names: index(&functions, |it| &it.name),
             type_names: index(types, |it| &it.name),
             operator_symbols: index(&snapshot.operators, |it| &it.symbol),
             relation_oids: relations.iter().map(|it| it.oid).zip(0..).collect(),
@@ -66,7 +62,7 @@ impl Catalog {
             type_oids: types.iter().map(|it| it.oid).zip(0..).collect(),
             session: snapshot.session,
             relations: snapshot.relations,
-            functions: snapshot.functions,
+            functions,
             types: snapshot.types,
             operators: snapshot.operators,
             casts: snapshot.casts,

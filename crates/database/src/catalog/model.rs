@@ -1,5 +1,7 @@
 //! The rows of `load.sql`. Fields that serde skips are the policy's verdicts.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -13,7 +15,8 @@ const FIRST_USER_OID: Oid = 16384;
 pub(crate) struct Snapshot {
     pub(crate) session: Session,
     pub(crate) relations: Vec<Relation>,
-    pub(crate) functions: Vec<Function>,
+    /// By schema and name.
+    pub(crate) functions: BTreeMap<(String, String), Function>,
     pub(crate) types: Vec<Type>,
     pub(crate) operators: Vec<Operator>,
     pub(crate) casts: Vec<Cast>,
@@ -26,13 +29,46 @@ impl Snapshot {
         }
         match kind {
             "relation" => push(&mut self.relations, json),
-            "function" => push(&mut self.functions, json),
+            "overloads" => serde_json::from_str(json).map(|it| self.add_overloads(it)),
             "type" => push(&mut self.types, json),
             "operator" => push(&mut self.operators, json),
             "cast" => push(&mut self.casts, json),
             _ => serde_json::from_str(json).map(|session| self.session = session),
         }
     }
+
+    fn add_overloads(&mut self, mut all: Overloads) {
+        for (at, name) in all.names.into_iter().enumerate() {
+            let entry = self.functions.entry((all.schema.clone(), name));
+            let function = entry.or_insert_with_key(|(schema, name)| Function {
+                schema: schema.clone(),
+                name: name.clone(),
+                system: all.system,
+                extension: true,
+                ..Function::default()
+            });
+            function.oids.push(all.oids[at]);
+            function.volatility = function.volatility.max(all.volatility[at]);
+            function.extension &= all.extension[at];
+            function.unary |= all.unary[at];
+            function.security_definer |= all.security_definer[at];
+            function.signatures.extend(all.signatures[at].take());
+        }
+    }
+}
+
+/// Some functions of one schema. Each has the same position in every list.
+#[derive(Deserialize)]
+struct Overloads {
+    schema: String,
+    system: bool,
+    names: Vec<String>,
+    oids: Vec<Oid>,
+    volatility: Vec<char>,
+    extension: Vec<bool>,
+    unary: Vec<bool>,
+    security_definer: Vec<bool>,
+    signatures: Vec<Option<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -178,7 +214,7 @@ impl View {
 }
 
 /// Every overload of one name in one schema.
-#[derive(Deserialize)]
+#[derive(Default)]
 pub(crate) struct Function {
     pub(crate) schema: String,
     pub(crate) name: String,
@@ -192,7 +228,6 @@ pub(crate) struct Function {
     pub(crate) security_definer: bool,
     /// Each overload as GRANT names it. Empty in the system's schemas.
     pub(crate) signatures: Vec<String>,
-    #[serde(skip)]
     pub(crate) allowed: bool,
 }
 
