@@ -55,7 +55,7 @@ fn words_are_found_in_any_form_script_and_format() {
         ("hr/Paid leave #1.md", "\u{feff}---\r\ntitle: Time off\r\n---\r\nEmployees are requesting holidays in the portal.".as_bytes()),
         ("food.HTML", b"<title>Lunch &amp; more</title><script>holidays()</script><p>The caf&eacute; in <b>Z</b>&uuml;rich"),
         ("zh.txt", "员工每年有二十天带薪年假。".as_bytes()),
-        ("ja.md", "# 経費\n出張の交通費はカードで精算します。".as_bytes()),
+        ("ja.md", "#\u{a0}経費\n出張の交通費はカードで精算します。".as_bytes()),
         ("keys.txt", &utf16),
         ("a.md", b"+++\ntitle = \"Support hours\"\n+++\nSupport, sup-\nport and esca-\nlation."),
         ("b.md", b"---\ntitle: >-\n  IT support\n---\nCall the desk."),
