@@ -139,7 +139,7 @@ fn the_example_at_the_top_is_valid_with_or_without_its_comments() {
     // Prose is behind `# `, and settings that are switched off are behind `#` alone.
     let switched_on = example.lines().map(|line| {
         line.strip_prefix('#')
-            .filter(|it| !it.starts_with(' '))
+            .filter(|it| !it.starts_with([' ', ':']))
             .unwrap_or(line)
     });
     for config in [example.clone(), Vec::from_iter(switched_on).join("\n")] {

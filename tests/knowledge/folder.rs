@@ -180,7 +180,7 @@ fn a_long_document_comes_in_parts_and_a_hit_leads_to_its_passage() {
 
 #[test]
 fn a_file_that_cannot_be_read_is_named_and_stops_nothing() {
-    let deep = "<div>".repeat(5000) + "buried";
+    let deep = "<div>".repeat(500_000) + "buried";
     let project = wiki(&[
         ("good.md", b"fine"),
         ("broken.pdf", b"%PDF-1.4 fine"),
@@ -193,6 +193,7 @@ fn a_file_that_cannot_be_read_is_named_and_stops_nothing() {
         "broken.pdf is a PDF that is damaged",
         "scan.pdf is a PDF with no text",
         "latin.txt is not UTF-8",
+        "deep.html has elements nested deeper",
     ] {
         assert_contains(&report, line);
     }

@@ -53,7 +53,7 @@ pub(super) fn read(file: File, path: &str) -> Result<Content, String> {
     }
     let Content { title, text } = match format {
         Format::Pdf => pdf::read(file)?,
-        Format::Html => html::read(&decoded(file)?),
+        Format::Html => html::read(&decoded(file)?)?,
         Format::Markdown => decoded(file).map(|text| Content {
             title: markdown_title(&text.replace('\u{a0}', " ")),
             text,

@@ -2,10 +2,13 @@
 
 use std::sync::LazyLock;
 
-use scraper::{ElementRef, Html, Node, Selector};
+use html5ever::tendril::TendrilSink;
+use scraper::{ElementRef, Html, HtmlTreeSink, Node, Selector};
 
 use super::formats::Content;
 
+/// For each tag the parser looks through all open elements, so depth costs its square.
+const MAX_DEPTH: usize = 1000;
 /// Any other element stands on lines of its own.
 const INLINE: &str = "a abbr b bdi bdo cite code data del dfn em font i img ins kbd label mark q ruby s samp small span strike strong sub sup time tt u var wbr";
 
@@ -15,17 +18,33 @@ static SELECTORS: LazyLock<[Selector; 4]> = LazyLock::new(|| {
         .map(|it| Selector::parse(it).expect("it is valid"))
 });
 
-pub(super) fn read(source: &str) -> Content {
-    let (page, [title, heading, main, _]) = (Html::parse_document(source), &*SELECTORS);
+pub(super) fn read(source: &str) -> Result<Content, String> {
+    let (page, [title, heading, main, _]) = (parse(source)?, &*SELECTORS);
     let first = |selector| page.select(selector).next();
     let mut title = [title, heading]
         .into_iter()
         .filter_map(first)
         .map(|it| String::from_iter(it.text()));
-    Content {
+    Ok(Content {
         title: title.find(|it| !it.trim().is_empty()).unwrap_or_default(),
         text: text(first(main).unwrap_or(page.root_element())),
+    })
+}
+
+fn parse(source: &str) -> Result<Html, String> {
+    let sink = HtmlTreeSink::new(Html::new_document());
+    let mut parser = html5ever::parse_document(sink, Default::default());
+    for piece in source.split_inclusive('>') {
+        parser.process(piece.into());
+        let page = parser.tokenizer.sink.sink.0.borrow();
+        let newest = page.tree.nodes().next_back();
+        if newest.is_some_and(|it| it.ancestors().count() > MAX_DEPTH) {
+            return Err(format!(
+                "has elements nested deeper than the limit of {MAX_DEPTH}. Close its tags"
+            ));
+        }
     }
+    Ok(parser.finish())
 }
 
 /// Whether a place is inside a `pre`, where spaces count, or a cell, which takes one line.
@@ -35,7 +54,6 @@ struct Within {
     cell: bool,
 }
 
-/// It does not recurse, since a page may nest without limit.
 fn text(root: ElementRef) -> String {
     let mut text = String::new();
     // Each node comes twice: at its start, and at its end.
@@ -115,8 +133,7 @@ mod tests {
         let page = read(
             "<div>Menu</div><main><h1>Tra<b>vel</b></h1><nav>More</nav><p hidden>Old</p><table><caption>Rates</caption>
              <tr><th>City<th>Hotel<th>Meals<tr><td><p>Paris<td><td>60<tfoot><tr><td colspan=2>All<td>60</table>
-             <ul><li><p>See <a href='https://a.example/'>this</a></ul><pre>a\n  b</pre></main>",
-        );
+             <ul><li><p>See <a href='https://a.example/'>this</a></ul><pre>a\n  b</pre></main>", ).unwrap();
         assert_eq!(page.title, "Travel");
         assert_eq!(
             page.text,
