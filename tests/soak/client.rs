@@ -145,7 +145,7 @@ impl<'a> Client<'a> {
         assert!(
             !result
                 .as_ref()
-                .is_err_and(|it| it.contains("server failed")),
+                .is_err_and(|it| it.starts_with("The server failed")),
             "{tool}: {result:?}"
         );
         self.tally.failed += usize::from(result.is_err());
