@@ -75,7 +75,7 @@ services:
     ports:
       - 127.0.0.1:${GITEA_PORT:-3000}:3000
     healthcheck:
-      test: wget --quiet --spider http://127.0.0.1:3000/api/healthz
+      test: wget -q -O /dev/null http://127.0.0.1:3000/api/healthz
       interval: 1s
       retries: 60
 
