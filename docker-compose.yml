@@ -69,8 +69,7 @@ services:
       GITEA__database__DB_TYPE: sqlite3
       GITEA__server__OFFLINE_MODE: "true"
       GITEA__server__DISABLE_SSH: "true"
-      # Its links then carry whichever port it is reached on.
-      GITEA__server__PUBLIC_URL_DETECTION: auto
+      GITEA__server__ROOT_URL: http://127.0.0.1:${GITEA_PORT:-3000}/
       GITEA__cron_0X2E_update_checker__ENABLED: "false"
     ports:
       - 127.0.0.1:${GITEA_PORT:-3000}:3000
