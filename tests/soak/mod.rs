@@ -174,7 +174,15 @@ fn every_promise_holds_under_faults() {
         sum(|it| it.held.len())
     );
     println!("most in each third of the run: {memory:?} MB, {descriptors:?} descriptors");
-    assert!(failed < answered / 2 && !delivered.is_empty());
+    assert!(answered - failed > CLIENTS && !delivered.is_empty());
+    for replica in [&steady, &victim] {
+        let caller = replica.with_token("c0-token");
+        eventually("the replica has recovered", 60, || {
+            caller
+                .call("database_query", json!({"sql": "TABLE notes"}))
+                .is_ok()
+        });
+    }
     for figures in [memory, descriptors] {
         assert!(figures[2] <= figures[0].max(figures[1]) * 5 / 4 + 16);
     }
