@@ -88,6 +88,7 @@ fn normalise(address: &str) -> Result<String, &'static str> {
 pub(crate) fn ascii_domain(domain: &str) -> Option<String> {
     let is_label = |label: &str| {
         (1..=63).contains(&label.len())
+            && label.trim_matches('-') == label
             && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
     };
     match Host::parse(domain) {
@@ -142,6 +143,7 @@ mod tests {
             "a@",
             "a..b@example.com",
             "a@example.com.",
+            "a@-example.com",
             "a b@example.com",
             "\"a@good.test\"@other.test",
             "a%other.test@good.test",
