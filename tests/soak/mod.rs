@@ -71,7 +71,9 @@ fn by_thirds(samples: &[[u64; 2]]) -> [Vec<u64>; 2] {
 #[test]
 #[ignore = "it takes the whole machine; ./scripts/soak runs it"]
 fn every_promise_holds_under_faults() {
-    let seconds = std::env::var("TIELINE_SOAK_SECS").map_or(30, |it| it.parse().unwrap());
+    // The short run is of a debug build, which needs longer to recover from each fault.
+    let (seconds, pause) =
+        std::env::var("TIELINE_SOAK_SECS").map_or((45, 6), |it| (it.parse().unwrap(), 2));
     let (postgres, smtp) = (Postgres::start().unwrap(), FaultySmtp::start());
     let (superuser, proxy) = (postgres.url("postgres"), Proxy::to(postgres.port()));
     let [data, state] =
@@ -93,7 +95,7 @@ fn every_promise_holds_under_faults() {
             (0..CLIENTS).map(|n| scope.spawn(move || Client::new(n, ports, lives).run_until(end))),
         );
         while Instant::now() < end {
-            sleep(Duration::from_secs(2));
+            sleep(Duration::from_secs(pause));
             match faults % 6 {
                 0 => [true, false]
                     .into_iter()
