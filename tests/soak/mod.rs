@@ -176,7 +176,7 @@ fn every_promise_holds_under_faults() {
         sum(|it| it.held.len())
     );
     println!("most in each third of the run: {memory:?} MB, {descriptors:?} descriptors");
-    assert!(answered - failed > CLIENTS && !delivered.is_empty());
+    assert!(failed < answered / 2 && !delivered.is_empty());
     for replica in [&steady, &victim] {
         let caller = replica.with_token("c0-token");
         eventually("the replica has recovered", 60, || {
